@@ -9,6 +9,8 @@ from pathlib import Path
 
 SHARED = Path(os.environ.get("EPITIDE_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 EPITIDE = (sys.executable, "-m", "epitide")
+# Installed code is compiled once. Without this, some shells would compile it in every run.
+AS_INSTALLED = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def run_measured(command: Sequence[object], env: Mapping[str, str] | None = None
         [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],
         capture_output=True,
         encoding="utf-8",
-        env=os.environ | (env or {}),
+        env=os.environ | AS_INSTALLED | (env or {}),
     )
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stderr[-2000:]}")

@@ -4,6 +4,8 @@ A model is a frozen dataclass of settings. `fit` gets one repaired snapshot, eve
 once, and returns a separate object that can forecast, estimate or both. A location that a model
 cannot serve is listed in the result's `failures`; data that it cannot use at all raise
 `InputError`.
+
+`name` and `fit` are all that a model needs. The smaller protocols at the end are optional.
 """
 
 from typing import Protocol, runtime_checkable
@@ -50,10 +52,40 @@ class EstimateModel(Named, Protocol):
 Model = ForecastModel | EstimateModel
 
 
+@runtime_checkable
+class DoubtAware(Protocol):
+    @property
+    def carries_doubt(self) -> bool:
+        """Whether its paths already allow for `signal.draws`. Others are run once a story."""
+        ...
+
+
+@runtime_checkable
+class Reference(Protocol):
+    @property
+    def is_reference(self) -> bool:
+        """Whether it is a yardstick, whose paths are used exactly as it gives them."""
+        ...
+
+
+@runtime_checkable
+class Learner(Protocol):
+    def with_history(self, history: tuple[Surveillance, ...]) -> ForecastModel:
+        """The model with longer, related series to learn from."""
+        ...
+
+
+def carries_doubt(model: ForecastModel) -> bool:
+    return isinstance(model, DoubtAware) and model.carries_doubt
+
+
+def is_reference(model: ForecastModel) -> bool:
+    return isinstance(model, Reference) and model.is_reference
+
+
 def with_history(model: ForecastModel, history: tuple[Surveillance, ...]) -> ForecastModel:
     """The model with related series lent to it, or the same model if it has no use for them."""
-    lend = getattr(model, "with_history", None)
-    return model if lend is None else lend(history)
+    return model.with_history(history) if isinstance(model, Learner) else model
 
 
 def check_history(series: Surveillance, data: Surveillance) -> None:

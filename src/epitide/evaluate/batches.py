@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from epitide.core.estimate import Estimate
 from epitide.core.forecast import Forecast
-from epitide.core.model import EstimateModel, ForecastModel
+from epitide.core.model import EstimateModel, ForecastModel, carries_doubt, is_reference
 from epitide.core.progress import track
 from epitide.core.surveillance import Surveillance
 from epitide.evaluate.coherence import coherent
@@ -36,8 +36,7 @@ def forecast_in_batches(
     executor: Executor | None = None,
 ) -> Forecast:
     forecast = _in_batches(partial(_forecast, model, horizon, samples), data, seed, executor)
-    # A reference model must stay as it is defined.
-    return forecast if getattr(model, "is_reference", False) else coherent(forecast)
+    return forecast if is_reference(model) else coherent(forecast)
 
 
 def estimate_in_batches(
@@ -55,7 +54,7 @@ def _forecast(
         return model.fit(version, seed=seed).forecast(horizon, samples=samples)
 
     whole = run(data)
-    if getattr(model, "carries_doubt", False) or getattr(model, "is_reference", False):
+    if carries_doubt(model) or is_reference(model):
         return whole
     paths = mixed_paths(data, whole.paths, lambda story, rows: run(story.of_locations(rows)).paths)
     return replace(whole, paths=paths)
