@@ -50,7 +50,11 @@ def test_scores_match_hand_work_and_scoringrules(hub):
     result = score(hub)
     # 06 goes from 732 to 839, a large increase, and peaks at 1,000 on the season's 12th week.
     assert one(result, "hub-baseline", ADMISSIONS, "0")["score"] == pytest.approx(107)
-    assert one(result, "hub-baseline", PEAK_SIZE)["score"] == pytest.approx(268)
+    (flat,) = (hub / "model-output/hub-baseline").iterdir()
+    peak = pl.read_csv(flat, infer_schema=False).filter(target=PEAK_SIZE, location="06")
+    levels, sizes = peak.select("output_type_id", "value").cast(pl.Float64).to_numpy().T
+    missed_by = 2 * (levels * (1000 - sizes)).mean()
+    assert one(result, "hub-baseline", PEAK_SIZE)["score"] == pytest.approx(missed_by)
     assert one(result, "hub-baseline", TREND, "0")["score"] == pytest.approx(2, abs=0.01)
     trend = one(result, "team-rising", TREND, "0")
     assert trend["score"] == pytest.approx(2 * 0.25**2, abs=1e-3)

@@ -31,12 +31,14 @@ from made_up_hubs import (
 )
 from support import make_data, shared_path
 
+import epitide
 from epitide import InputError
 from epitide.cli import run
 from epitide.core.forecast import Forecast
 from epitide.hub import score, submit, validate
 from epitide.hub.config.flusight import TREND_CLASSES, trend_classes
 from epitide.hub.rows.paths import with_recent_past
+from epitide.hub.rows.revisions import with_late_revisions
 
 c = pl.col
 
@@ -99,9 +101,11 @@ def test_every_target_follows_from_known_paths(hub):
     assert min(chances) > 0
     # The falling quarter peaked in the week already reported; the rest rise to the season's end.
     peak_week, peak_size = values(result, PEAK_WEEK), values(result, PEAK_SIZE)
-    assert peak_week[str(NEWEST)] == pytest.approx(0.25, abs=1e-3)
-    assert peak_week["2014-04-05"] == pytest.approx(0.75, abs=1e-3)
-    assert (peak_size["0.025"], peak_size["0.975"]) == (732, 732 + 12 * 20)
+    # That week may yet be revised, which moves a few paths.
+    assert peak_week[str(NEWEST)] == pytest.approx(0.25, abs=0.03)
+    assert peak_week["2014-04-05"] == pytest.approx(0.75, abs=0.03)
+    assert peak_size["0.025"] == pytest.approx(732, rel=0.06)
+    assert peak_size["0.975"] == 732 + 12 * 20
     drawn = result.rows.filter(output_type="sample", location="06").sort("horizon")
     paths = drawn.group_by("output_type_id").agg("value")["value"].to_list()
     assert sorted(paths) == [
@@ -166,17 +170,34 @@ def test_a_past_round_sees_only_its_own_release_and_nowcasts_it(hub, tmp_path, l
     assert "flatters" not in said(result)
 
 
-def test_a_passed_peak_is_as_uncertain_as_old_weeks_have_proved(hub):
-    def peak_range(revise):
-        days = [date(2014, 1, 25), date(2014, 2, 22), date(2014, 3, 15)]
-        parts = [admissions(day).with_columns(as_of=day) for day in days]
-        parts[-1] = parts[-1].with_columns(revise.round().cast(int).alias("value"))
-        result = send(hub, pl.concat(parts), nowcast=False, model=Scripted((-50,)))
-        return [values(result, PEAK_SIZE)[level] for level in ("0.025", "0.975")]
+def test_a_passed_peak_is_never_certain(hub):
+    result = send(hub, admissions(date(2014, 3, 15)), model=Scripted((-50,)))
+    low, middle, high = (values(result, PEAK_SIZE)[level] for level in ("0.025", "0.5", "0.975"))
+    assert 800 < low < 950 < middle == 1000 < 1050 < high < 1250
+    assert 0.8 < max(values(result, PEAK_WEEK).values()) < 0.99
 
-    assert peak_range(c("value")) == [1000, 1000]
-    raised = pl.when(location="12").then(c("value") * 1.1).otherwise("value")
-    assert peak_range(raised) == pytest.approx([1000, 1100], abs=5)
+
+@pytest.mark.parametrize(("factor", "median"), [(1, 1000), (1.1, 1100)])
+def test_a_passed_peak_moves_as_other_places_old_weeks_have(factor, median):
+    days = [date(2014, 1, 25), date(2014, 2, 22), date(2014, 3, 15)]
+    parts = [admissions(day).filter(location="06").with_columns(as_of=day) for day in days]
+    parts = [part.with_columns((c("value") / factor).round().cast(int)) for part in parts[:2]] + [
+        parts[2]
+    ]
+    places = pl.DataFrame({"location": [f"place {n}" for n in range(100)]})
+    rows = pl.concat(parts).drop("location").join(places, how="cross")
+    data = epitide.read(rows, version_column="as_of", nowcast=False, cumulative=False)
+    ended = Forecast(model="test", data=data, paths=np.zeros((50, 100, 1), np.float32))
+    rng = np.random.default_rng(0)
+    whole = with_late_revisions(with_recent_past(ended, data.timeline.first_day, rng), data, rng)
+    assert np.median(whole.paths.max(axis=2)) == pytest.approx(median, rel=0.015)
+
+
+def test_another_diseases_file_gets_a_warning(hub, tmp_path):
+    for name, topic in (("covid-admissions.csv", "warning"), ("flu-admissions.csv", "inferred")):
+        admissions().write_csv(tmp_path / name)
+        notes = send(hub, tmp_path / name).notes
+        assert [note.topic for note in notes if "gives the hub's" in note.text] == [topic]
 
 
 def test_a_time_series_split_over_folders(hub, tmp_path):

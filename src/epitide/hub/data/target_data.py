@@ -19,6 +19,7 @@ from epitide.hub.data.tables import table_of
 from epitide.ingest.places.places import WHOLE
 from epitide.ingest.table.reshape import matching, parse_conditions
 from epitide.ingest.table.table import Table
+from epitide.ingest.text.topics import diseases
 
 SHARES = {"percent": 100.0, "proportion": 1.0}
 SeriesData = dict[Target, Inputs]
@@ -250,8 +251,16 @@ def _under_codes(data: Surveillance, hub: Hub, target: Target) -> Surveillance:
         _relabelled(data, code_of), population=None if np.isnan(population).all() else population
     )
     # One order, so that the same seed gives the same file however the places were spelled.
-    note = Note("inferred", f"{data.source} gives the hub's '{target.name}'.")
-    return data.of_locations(np.argsort(codes)).with_notes(note)
+    return data.of_locations(np.argsort(codes)).with_notes(_origin(data, target))
+
+
+def _origin(data: Surveillance, target: Target) -> Note:
+    """One disease's admissions pass every check of another's hub, so only their names can tell."""
+    ours, theirs = diseases(f"{data.source} {data.signal.name}"), diseases(target.name)
+    text = f"{data.source} gives the hub's '{target.name}'"
+    if ours and theirs and ours.isdisjoint(theirs):
+        return Note("warning", f"{text}, though it is named for {listed(sorted(ours))}.")
+    return Note("inferred", f"{text}.")
 
 
 def _relabelled(data: Surveillance, code_of: Mapping[str, str]) -> Surveillance:

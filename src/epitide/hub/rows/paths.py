@@ -6,15 +6,11 @@ import numpy as np
 
 from epitide.core.arrays import Floats
 from epitide.core.forecast import Forecast
-from epitide.core.surveillance import Surveillance
 from epitide.evaluate.scores import log_offset
 from epitide.numerics.series import fill_gaps
 
 STRONGEST_LINK = 0.95
 NO_DOUBT = 1e-3
-DAYS_BACK = (28, 91, 182)
-SETTLED_AFTER_DAYS = 21
-SEASON_DAYS = 182
 
 
 def with_recent_past(forecast: Forecast, first_day: int, rng: np.random.Generator) -> Forecast:
@@ -30,10 +26,6 @@ def with_recent_past(forecast: Forecast, first_day: int, rng: np.random.Generato
             final &= ~signal.incomplete[:, start:]
         past = np.where(final, reported.astype(np.float32), forecast.recent_paths(periods))
         past = _in_step(past, forecast.paths[:, :, 0], log_offset(data.kind, data.values), rng)
-        if len(ratios := _late_revisions(data)):
-            # The newest period is left alone: the paths start from it, and would not move with it.
-            settled = final & (np.arange(periods) < periods - 1)
-            past = np.where(settled, past * rng.choice(ratios, (*past.shape[:2], 1)), past)
     paths = fill_gaps(np.concatenate([past.astype(np.float32), forecast.paths], axis=2))
     paths[:, np.isnan(forecast.paths[0, :, 0])] = np.nan
     return replace(forecast, data=data.of_periods(0, start), paths=paths).bounded()
@@ -55,23 +47,3 @@ def _in_step(past: Floats, ahead: Floats, offset: float, rng: np.random.Generato
     score += np.sqrt(1 - link[rows] ** 2) * rng.standard_normal(score.shape)
     past[score.argsort(axis=0), rows] = past[newest[:, rows].argsort(axis=0), rows]
     return past
-
-
-def _late_revisions(data: Surveillance) -> Floats:
-    """By what factor each place's settled peak in some older releases has changed since.
-
-    Without this, the size of a peak that has passed would be given as certain.
-    """
-    releases, days, now = data.signal.releases, data.timeline.days, data.signal.as_reported
-    if releases is None or len(releases.days) < 2:
-        return np.empty(0)
-    wanted = np.searchsorted(releases.days, releases.days[-1] - np.array(DAYS_BACK), "right") - 1
-    ratios = []
-    for day in releases.days[np.unique(wanted.clip(0))]:
-        then = releases.until(day).latest(now.shape)
-        newest = days[np.isfinite(then).any(axis=0)].max(initial=days[0])
-        settled = (days <= newest - SETTLED_AFTER_DAYS) & (days > newest - SEASON_DAYS)
-        both = settled & np.isfinite(then + now)
-        before, after = (np.where(both, values, 0).max(axis=1) for values in (then, now))
-        ratios.append(after[before > 0] / before[before > 0])
-    return np.concatenate(ratios)

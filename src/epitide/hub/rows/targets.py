@@ -14,6 +14,7 @@ from epitide.hub.config.rounds import Round, Slot
 from epitide.hub.config.rules import OUTPUT_COLUMNS, Hub, OutputType, Target, date_text
 from epitide.hub.rows.draws import Draws, LeftOut, target_draws
 from epitide.hub.rows.paths import with_recent_past
+from epitide.hub.rows.revisions import with_late_revisions
 from epitide.hub.rows.samples import PATH, sample_counts, with_sample_ids
 
 PROBABILITY_UNITS = 10**7
@@ -31,9 +32,11 @@ def round_rows(
     counts, notes = sample_counts(round_, [t for one in forecasts for t in round_.targets_of(one)])
     for series, forecast in forecasts.items():
         whole = with_recent_past(forecast, round_.span(series)[0], rng)
+        revised = with_late_revisions(whole, forecast.data, rng)
         for target in round_.targets_of(series):
+            paths = whole if target.step_ahead else revised
             try:
-                frames += _target_rows(round_, target, forecast, whole, counts.get(target, 0), rng)
+                frames += _target_rows(round_, target, forecast, paths, counts.get(target, 0), rng)
             except LeftOut as reason:
                 notes.append(Note("warning", f"'{target.name}' is left out: {reason}."))
     rows = pl.concat(frames, how="diagonal_relaxed")
