@@ -15,6 +15,7 @@ from epitide.cli import run
 from epitide.core.generation import gamma_interval
 from epitide.outbreak import serial_interval
 from epitide.outbreak.family import DelayDraws
+from epitide.outbreak.pace import days_to_spare
 from epitide.outbreak.posterior import posterior_draws
 
 REAL = Path(__file__).parents[3] / "shared" / "data" / "line-lists"
@@ -120,6 +121,33 @@ def test_the_fatality_ratio_from_counts(step):
         for delay in ({}, {"death_delay_days": 16, "death_delay_sd": 8}):
             result = epitide.delays(rows, deaths="new_deaths", cumulative=False, **delay)
             assert figures(result, "fatality_ratio")["estimate"] == pytest.approx(0.05, rel=0.1)
+
+
+def test_steady_growth_does_not_pile_the_ratio_up_at_one():
+    days = np.arange(45)
+    cases = np.round(2 * np.exp(0.12 * days))
+    to_death = np.diff(stats.gamma(4, scale=2).cdf(np.arange(-0.5, 99)))
+    deaths = np.round(0.5 * np.convolve(cases, to_death)[:45])
+    frame = pl.DataFrame(
+        {"date": [day_label(int(day)) for day in days], "new_cases": cases, "new_deaths": deaths}
+    )
+    found = figures(epitide.delays(frame, deaths="new_deaths"), "fatality_ratio")
+    assert found["estimate"] == pytest.approx(0.5, rel=0.15)
+    assert found["upper_95"] < 0.95
+
+
+@pytest.mark.parametrize(("early_wait", "late_wait"), [(12, 2), (2, 6), (4, 4)])
+def test_old_cases_are_judged_by_todays_wait_for_a_report(early_wait, late_wait):
+    rows = [
+        (day_label(day), day_label(day + (early_wait if day < 20 else late_wait)))
+        for day in range(60 - late_wait)
+        for _ in range(10)
+    ]
+    frame = pl.DataFrame(rows, ["onset", "report_date"], orient="row")
+    listed = epitide.read(frame, repair=False).line_list
+    spare = days_to_spare(listed, np.random.default_rng(0))
+    assert np.median(spare[:10]) == 59 - late_wait
+    assert spare.min() == 0
 
 
 def test_too_few_pairs_get_a_message(cases):

@@ -15,6 +15,7 @@ LONGEST_DAYS = 120
 # The median and log sd of the variance that deaths have beyond Poisson's, over their mean squared.
 DISPERSION_PRIOR = 0.01, 2.0
 LEAST_RESOLVED_SHARE = 0.05
+LEAST_SURVIVING_SHARE = 1e-9
 
 
 def given_delay(mean_days: float, sd_days: float, data: Surveillance) -> Floats:
@@ -45,10 +46,13 @@ def learned_delay(data: Surveillance, rng: np.random.Generator) -> tuple[Floats,
             longest, cadence.mean_days
         )
         expected = np.maximum(np.diff(dead_by, prepend=0) @ lagged.T, 0) + 1e-3
-        expected *= observed.sum() / expected.sum(axis=1, keepdims=True)
+        ratio = observed.sum() / expected.sum(axis=1, keepdims=True)
+        expected *= ratio
         size = 1 / (DISPERSION_PRIOR[0] * np.exp(DISPERSION_PRIOR[1] * normals[:, -1:]))
         terms = gammaln(observed + size) - gammaln(size) - size * np.log1p(expected / size)
-        return (terms + observed * np.log(expected / (expected + size))).sum(axis=1)
+        terms += observed * np.log(expected / (expected + size))
+        # During growth a longer delay implies a higher ratio, and few diseases kill nearly all.
+        return terms.sum(axis=1) + np.log(np.maximum(1 - ratio[:, 0], LEAST_SURVIVING_SHARE))
 
     normals = posterior_draws(log_likelihood, PARAMETERS + 1, rng)
     delay = DelayDraws.of(normals[:, :PARAMETERS], TO_DEATH)

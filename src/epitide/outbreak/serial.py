@@ -10,6 +10,7 @@ from epitide.core.errors import InputError
 from epitide.core.generation import gamma_interval
 from epitide.core.line_list import LineList
 from epitide.core.surveillance import Surveillance
+from epitide.outbreak.pace import days_to_spare
 from epitide.outbreak.truncation import (
     FEWEST_PAIRS,
     FittedDelay,
@@ -40,7 +41,7 @@ def fit_serial(cases: LineList, rng: np.random.Generator) -> FittedDelay:
     early = lags[(lags < 0) & (lags >= -FARTHEST_AHEAD_DAYS)]
     is_early = len(early) >= max(2, NEGATIVE_SHARE * np.isfinite(lags).sum())
     shift = 3 - int(early.min()) if is_early else 0
-    pairs = Pairs(lags + shift, lags + shift, cases.known_on - cases.known_from.astype(float))
+    pairs = Pairs(lags + shift, lags + shift, days_to_spare(cases, rng))
     rows = usable(pairs)
     if rows.sum() < FEWEST_PAIRS:
         raise TooFewError(f"fewer than {FEWEST_PAIRS} cases have an onset and an infector with one")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from epitide.core.line_list import Event, LineList
+from epitide.outbreak.pace import days_to_spare
 from epitide.outbreak.truncation import FittedDelay, Pairs, fit_delay, usable
 
 
@@ -18,6 +19,5 @@ def incubation(cases: LineList, rng: np.random.Generator) -> FittedDelay:
     Had the onset come later, so would the report: the list cuts off what it would not yet hold.
     """
     onset, start, end = (cases.dates[e] for e in ("onset", "exposure_start", "exposure_end"))
-    slack = cases.known_on - cases.known_from.astype(float)
-    pairs = Pairs(np.maximum(onset - end, 0), onset - start, slack)
+    pairs = Pairs(np.maximum(onset - end, 0), onset - start, days_to_spare(cases, rng))
     return fit_delay(pairs.take(usable(pairs)), rng)
