@@ -14,6 +14,7 @@ from made_up_files import DAYS, dates_of, notes_of
 import epitide
 from epitide import InputError
 from epitide.cli import run
+from epitide.core.line_list import Outcome
 
 
 def read(rows, header=("id", "date_onset", "date_report"), **options):
@@ -195,3 +196,32 @@ def test_a_lists_only_test_is_asked_about_if_it_names_a_disease():
         epitide.read(cases)
     for advice, count in (({"role": "classification=ebola_result"}, 25), ({"line_list": True}, 40)):
         assert epitide.read(cases, repair=False, **advice).values.sum() == count
+
+
+@pytest.mark.parametrize(
+    ("again", "is_duplicate"),
+    [
+        ((3, 1, 30, "f"), True),
+        ((3, 9, 31, "f"), True),
+        ((3, 1, 61, "f"), True),
+        ((3, 9, None, None), True),
+        ((3, 9, 61, "f"), False),
+        ((3, 9, 30, "m"), False),
+    ],
+)
+def test_another_person_under_the_same_id_is_no_duplicate(again, is_duplicate):
+    rows = [(n, n // 2, 27 + n, "mf"[n % 2]) for n in range(40)]
+    header = ("id", "date_onset", "age", "sex")
+    assert read([*rows, again, again], header).values.sum() == 41 - is_duplicate
+
+
+def test_one_who_did_not_survive_died():
+    words = ["Survived", "Non-survivor", "Did not survive", "Survivor"]
+    rows = [(n, n // 2, words[n % 4]) for n in range(40)]
+    outcome = read(rows, ("id", "date_onset", "outcome")).line_list.outcome
+    assert outcome[:4].tolist() == [
+        Outcome.RECOVERED,
+        Outcome.DIED,
+        Outcome.DIED,
+        Outcome.RECOVERED,
+    ]

@@ -10,17 +10,16 @@ from epitide.core.line_list import Categories, LeftOut
 from epitide.core.read_options import ReadOptions
 from epitide.core.wording import counted, listed
 from epitide.ingest.line_lists.case_status import ruled_out
-from epitide.ingest.line_lists.people import case_identifier, tells_people_apart
+from epitide.ingest.line_lists.duplicates import duplicates
+from epitide.ingest.line_lists.people import case_identifier
 from epitide.ingest.line_lists.roles import Roles
 from epitide.ingest.line_lists.timing import Timing
 from epitide.ingest.table.table import Table
-from epitide.ingest.text.cells import Column, groups
 from epitide.ingest.text.spellings import NO_DAY
 from epitide.ingest.text.vocabulary import spaced
 from epitide.ingest.time import cadence
 from epitide.ingest.wording import Notes, quoted
 
-REINFECTION_DAYS = 90
 ALARMING_SHARE = 0.1
 NO_ONSET = r"^(as[iy]m?p?n?t|no sym|unk|ukn|inconnu|desconoc|ignor|unbekannt|not known)"
 
@@ -74,7 +73,7 @@ def account(
     is_usable = ~np.any([fate.rows for fate in fates], axis=0)
     fates += [
         Fate("before --since", timing.own_days < first),
-        Fate("duplicating another", _duplicates(table, identifier, timing, is_usable), fault=True),
+        Fate("duplicating another", duplicates(roles, identifier, timing, is_usable), fault=True),
     ]
     fits = np.array([fate.rows for fate in fates])
     is_case, reason = fits.sum(axis=0) == 0, fits.argmax(axis=0)
@@ -118,23 +117,3 @@ def _summary(
     if not parts:
         return f"{text}."
     return f"{text}; {len(left_out.lines):,} left out: {'; '.join(parts)}."
-
-
-def _duplicates(table: Table, identifier: Column | None, timing: Timing, is_usable: Bools) -> Bools:
-    """A repeated id, unless it is a later illness. Without ids, a named person's repeated row.
-
-    The row that was known first stands, so that a later one changes no earlier snapshot.
-    """
-    found = np.zeros(table.height, bool)
-    if identifier:
-        rows = np.flatnonzero(is_usable & identifier.filled)
-        person = identifier.index[rows]
-    elif any(c.meaning.has("person", "name") and tells_people_apart(c) for c in table.fields):
-        rows = np.flatnonzero(is_usable)
-        person = groups(*(column.index[rows] for column in table.fields))
-    else:
-        return found
-    order = np.lexsort((timing.days[rows] == NO_DAY, timing.known_from[rows], person))
-    is_close = np.abs(np.diff(timing.own_days[rows][order])) < REINFECTION_DAYS
-    found[rows[order][1:][(np.diff(person[order]) == 0) & is_close]] = True
-    return found

@@ -36,7 +36,7 @@ OUTCOMES = {
     ),
     Outcome.DIED: (
         r"(?<!not )(?<!no )(?<!non )\b(dead|death|die[ds]?\b|dece|fatal|mort|muert|fallec|defun"
-        r"|obito|expired|dcd|(ver|ge)storben)|умер|死亡"
+        r"|obito|expired|dcd|(ver|ge)storben)|\b(non ?|not )surviv|умер|死亡"
     ),
 }
 NO_OUTCOME = r"^no outcome|unk|inconnu|desconoc|ignor|open|ongoing|lost|transfer"
@@ -51,8 +51,8 @@ def read_traits(roles: Roles) -> dict[Trait, Categories]:
         found["classification"] = max(graded, key=_known_share)
     if age := age_column(roles):
         found["age"] = age_bands(roles.table, age)
-    if sex := roles.find("sex", lambda c: c.meaning.has("sex") and not c.meaning.has("age")):
-        found["sex"] = _sexes(sex)
+    if sex := read_sexes(roles):
+        found["sex"] = sex
     return {trait: groups for trait, groups in found.items() if _known_share(groups) >= 0.1}
 
 
@@ -127,7 +127,10 @@ def _labelled(column: Column, patterns: Mapping[str, str]) -> Categories:
     return Categories((*patterns, UNKNOWN), index)
 
 
-def _sexes(column: Column) -> Categories:
+def read_sexes(roles: Roles) -> Categories | None:
+    column = roles.find("sex", lambda c: c.meaning.has("sex") and not c.meaning.has("age"))
+    if column is None:
+        return None
     letters = {fold(text) for text in column.texts[:MOST_LABELS]}
     if {"h", "m"} <= letters and "f" not in letters:
         return _labelled(column, {"Female": "^m", "Male": "^h"})  # Mujer and hombre.
