@@ -13,10 +13,11 @@ from epitide.core.read_options import ReadOptions
 from epitide.ingest import read_surveillance
 
 LENGTH = 45
+SLIP = 20
 LAYOUTS = (
     *("long", "omits zeros", "running totals", "dates across", "places across", "by age"),
     *("added ages", "diseases", "releases", "triangle", "turns weekly", "by week", "months"),
-    "line list",
+    *("line list", "restarts", "slipped total"),
 )
 
 
@@ -71,6 +72,10 @@ def _rows(layout, row, n, so_far, coming, is_later):
             return [row | {"known": coming[d], "delay": d, "cases": n // (1 + d)} for d in range(3)]
         case "turns weekly" if t >= 18:
             return [row | {"cases": int(so_far[-7:].sum())}] * (t % 7 == 3)
+        case "restarts":
+            return [row | {"cumulative_cases": int(so_far[25 * (t >= 25) :].sum())}]
+        case "slipped total":
+            return [row | {"cumulative_cases": int(so_far.sum()) // (10 if t == SLIP else 1)}]
         case "line list":
             case = {"date_onset": row["date"], "region": row["region"]}
             late = (coming[k % 3] for k in range(n))
@@ -116,3 +121,10 @@ def test_later_rows_change_nothing(layout, seed, origin):
     assert_same(
         read(earlier, layout, **options).as_of(day), read(rows, layout, **options).as_of(day)
     )
+
+
+def test_a_backtest_does_not_know_that_a_fallen_total_will_come_back():
+    rows, day, _ = made_up("slipped total", 1, SLIP)
+    whole = read(rows, "slipped total")
+    assert (whole.values[:, SLIP] < 0).any()
+    assert_same(read(rows.filter(pl.col("known") <= day), "long").as_of(day), whole.as_of(day))

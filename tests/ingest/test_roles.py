@@ -265,3 +265,59 @@ def test_restated_values_show_a_column_of_releases(tmp_path):
     data = read_text(tmp_path, "\n".join(["reference_date,date,value", *lines]))
     assert data.as_of(DAYS[9]).values.tolist() == [[*C[:6], C[6] - 9]]
     assert data.timeline.label(data.known_on) == DAYS[17]
+
+
+def ward(admitted, leaving=0.12):
+    rng, beds = np.random.default_rng(0), [int(admitted[0] / leaving)]
+    for count in admitted[1:]:
+        beds.append(rng.binomial(beds[-1], 1 - leaving) + count)
+    return beds
+
+
+BURSTY = np.random.default_rng(0).negative_binomial(8, 8 / 3008, 200)
+STEADY = np.random.default_rng(0).poisson(20, 200)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "values", "reason"),
+    [
+        ("data.csv", "value", ward(STEADY), "closer to the one before"),
+        ("data.csv", "count", ward(BURSTY), "closer to the one before"),
+        ("data.csv", "covid_patients", STEADY, "does not say which"),
+        ("bed_occupancy.csv", "value", STEADY, "file's name"),
+    ],
+    ids=["small", "large", "patients", "file"],
+)
+def test_a_stock_under_a_neutral_name_is_asked_about(tmp_path, name, column, values, reason):
+    text = series_text(values, f"date,{column}")
+    with pytest.raises(InputError, match=f"{reason}.*--stock"):
+        read_text(tmp_path, text, name)
+    assert read_text(tmp_path, text, name, stock=True).signal.stock
+    assert not read_text(tmp_path, text, name, stock=False).signal.stock
+
+
+@pytest.mark.parametrize(
+    "values", [BURSTY, STEADY, np.rint(900 + 800 * np.sin(np.arange(200) / 15)), [50] * 200]
+)
+def test_new_counts_and_models_curves_need_no_name(tmp_path, values):
+    assert not read_text(tmp_path, series_text(values, "date,value")).signal.stock
+
+
+@pytest.mark.parametrize(
+    "heads", [["Smittede", "Raske", "Indlagte"], ["Cazuri", "Vindecati", "Zz"]]
+)
+def test_capitalised_measures_in_other_languages_are_no_places(tmp_path, heads):
+    assert series_of(read_text(tmp_path, wide_text(heads, COUNTS))) == {"all": A.tolist()}
+
+
+def test_capitalised_symptoms_are_no_places(tmp_path):
+    with pytest.raises(InputError, match="--across groups"):
+        read_text(tmp_path, wide_text(["Fiebre", "Tos", "Otros"], COUNTS))
+
+
+def test_deaths_that_only_climb_beside_wavering_cases_are_running_totals(tmp_path):
+    cases = [221, 93, 78, 250, 238, 240, 566, 342, 466, 587, 769, 778]
+    deaths = [7, 10, 12, 17, 21, 29, 34, 52, 79, 107, 148, 197]
+    text = series_text([f"{a},{b}" for a, b in zip(cases, deaths, strict=True)], "date,new,deaths")
+    data = read_text(tmp_path, text.replace("new", "new_cases"))
+    assert_array_equal(data.companions["deaths"].values[0, 1:], np.diff(deaths))

@@ -15,6 +15,7 @@ from epitide.api.report_command import reproducing_command
 from epitide.cli import run
 from epitide.core.timeline import Timeline
 from epitide.output.report import folder as folder_module
+from epitide.output.report.places import places
 
 GENERATION = {"generation_mean": 4, "generation_sd": 2}
 QUICK = {"model": "baseline", "origins": 2}
@@ -364,6 +365,34 @@ def test_a_line_list_gets_its_tables_with_small_cells_hidden(tmp_path, smallest_
     counts = pl.read_csv(tmp_path / "report_case_age_sex.csv")["cases"]
     assert counts.is_between(1, 4).any() != hidden
     assert "id0" not in page + "".join(path.read_text("utf-8") for path in tmp_path.glob("*.csv"))
+
+
+def test_the_curves_of_a_line_lists_places_hide_small_counts_everywhere(tmp_path):
+    cases = line_list(900).with_row_index("row")
+    district = pl.when(pl.col("row") % 300 == 7).then(pl.lit("Hamlet"))
+    district = district.when(pl.col("row") % 3 == 0).then(pl.lit("East")).otherwise(pl.lit("West"))
+    cases = cases.with_columns(district=district).drop("row")
+    options = {"location": "district", **QUICK}
+    epitide.report(cases, tmp_path / "a", as_of="2024-03-03", smallest_cell=1, **options)
+    result = epitide.report(cases, tmp_path, previous=tmp_path / "a", **options)
+    assert np.nansum(result.data.signal.as_reported[1]) == 3
+
+    data = pl.read_csv(tmp_path / "report_data.csv", infer_schema_length=None)
+    assert data.filter(location="Hamlet").select("reported", "value").count().row(0) == (0, 0)
+    weeks = data["reported"].to_numpy().reshape(3, 10, 7).sum(axis=2)
+    true_weeks = result.data.signal.as_reported.reshape(3, 10, 7).sum(axis=2)
+    shown = ~np.isnan(weeks)
+    assert shown[2].sum() >= 7 and weeks[shown] == pytest.approx(true_weeks[shown])
+    # One hidden week alone would follow from the total of all places.
+    assert ((~shown).sum(axis=0)[true_weeks[1] > 0] >= 2).all()
+    assert result.to_frame().filter(location="Hamlet")["last_week_reported"].item() is None
+    for name, column in [("backtest_forecasts", "observed"), ("revisions", "now")]:
+        if (path := tmp_path / f"report_{name}.csv").exists():
+            assert not pl.read_csv(path)[column].cast(pl.Float64).is_between(1, 4).any()
+    hamlet = next(place for place in places(result._digest) if place.row == 1)
+    keys = {row["key"] for chart in hamlet.charts.values() for row in chart["rows"]}
+    assert not keys & {"REPORTED", "NOWCAST", "AVERAGE", "HAPPENED"}
+    assert hamlet.sparkline.observed == ""
 
 
 def test_a_very_large_file_keeps_to_its_newest_periods_and_says_so(tmp_path, monkeypatch):

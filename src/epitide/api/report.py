@@ -99,7 +99,8 @@ def report(
     horizon = max(forecast_size(data, horizon, None)[0], data.timeline.cadence.cycle)
     earlier = None if previous is None else read_previous(Path(previous), data)
     interventions = None if plan is None else read_plan(plan)
-    cases = describe(data, whole_number("smallest cell", smallest_cell))
+    smallest_cell = whole_number("smallest cell", smallest_cell)
+    cases = describe(data, smallest_cell, is_filtered=bool(options.get("where")))
 
     parts = Parts(seed, executor)
     forecasting = {"horizon": horizon, "model": model, "history": lent}

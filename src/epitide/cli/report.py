@@ -61,7 +61,7 @@ def report(
         plan: A file of interventions, as for scenario, to show beside the forecast.
         rates: Show the rates of epinode or sird; repeatable. By default, each where it applies.
         previous: The folder of an earlier report, to show what has changed since.
-        smallest_cell: In a line list's tables, hide counts under this; 5 by default, 1 for none.
+        smallest_cell: In a line list's report, hide counts under this; 5 by default, 1 for none.
         origins: How many past dates the backtest forecasts from; 8 by default, 0 for none.
     """
     import epitide
@@ -71,7 +71,6 @@ def report(
         "rates": rates or None,
         "plan": plan,
         "previous": previous,
-        "smallest_cell": smallest_cell,
         "origins": origins,
     }
     page_only = {name: value for name, value in page_only.items() if value is not None}
@@ -79,6 +78,8 @@ def report(
         flag = next(iter(page_only)).replace("_", "-")
         raise InputError(f"--{flag} changes only the page. Add -o FOLDER.")
     options = keywords(reading, generation, repairing)
+    if smallest_cell is not None:
+        options["smallest_cell"] = smallest_cell
     options.update(page_only if output else {"origins": 0, "rates": []})
     with executor_for(cluster) as executor:
         result = epitide.report(

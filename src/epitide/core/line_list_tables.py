@@ -6,10 +6,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from epitide.core.surveillance import Note
+from epitide.core.arrays import Bools
+from epitide.core.surveillance import Note, Surveillance
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class ShownCurves:
+    """Each series as it may be published.
+
+    Attributes:
+        data: With NaN for each hidden period, and a week's mean in place of its small days.
+        hidden: `[location, period]`.
+        altered: The periods that are hidden or averaged.
+    """
+
+    data: Surveillance
+    hidden: Bools
+    altered: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +40,7 @@ class CaseTables:
         attack_rates: `location, cases, population, per_100k`, with any group columns.
         curves: By trait, `date, group, cases`, where `date` is the last of `curve_days` days. The
             group `Not shown` holds each bar's hidden cases, so that no count is null.
+        shown: The main curves, where they are of places or groups and so must hide counts too.
     """
 
     cases: int
@@ -33,4 +50,5 @@ class CaseTables:
     attack_rates: pl.DataFrame | None
     curves: Mapping[str, pl.DataFrame]
     curve_days: int
+    shown: ShownCurves | None = None
     notes: tuple[Note, ...] = ()

@@ -25,7 +25,8 @@ from epitide.ingest.table.reshape import (
 )
 from epitide.ingest.table.table import Table, read_table
 from epitide.ingest.text import topics
-from epitide.ingest.values import companions, overlaps, population, sums
+from epitide.ingest.values import companions, population, stocks, sums
+from epitide.ingest.values.gaps import Omission
 from epitide.ingest.values.rows import read_rows
 from epitide.ingest.values.signals import UndecidedError, read_signal
 from epitide.ingest.wording import Notes, names, quoted
@@ -47,7 +48,7 @@ def read_surveillance(source: Any, options: ReadOptions) -> Surveillance:
     revisit = data.revisit if isinstance(data.revisit, Revisit) else Revisit(counts_reports=True)
     if documented.per and data.timeline.cadence is not Cadence(documented.per):
         data = sums.by_longer_periods(data, documented, notes)
-        revisit = replace(revisit, omission=None)
+        revisit = replace(revisit, hindsight=None)
     data = sums.with_group_totals(data, notes)
     if options.population and data.population is None:
         if (people := population.from_number(data, options.population, notes)) is not None:
@@ -121,7 +122,7 @@ def _read_counts(table: Table, whole: Table, options: ReadOptions, notes: Notes)
     taken = {column.name for name in claimed if name and (column := table.get(name))}
     rows = read_rows(table, whole, options, taken, notes)
     name = rows.name_of(rows.value)
-    signal, omission = read_signal(
+    signal, hindsight = read_signal(
         rows,
         rows.value,
         rows.kind,
@@ -131,15 +132,19 @@ def _read_counts(table: Table, whole: Table, options: ReadOptions, notes: Notes)
         is_cut=options.as_of is not None,
     )
     if signal.opening_total is None:
-        is_level = overlaps.is_level(table.name, rows.value, name, rows.kind, options, notes)
+        is_level = stocks.is_level(table.name, rows.value, name, rows.kind, options, notes)
         signal = replace(signal, stock=is_level)
     if rows.kind == "count" and not signal.stock:
         signal = replace(signal, lagging=topics.is_lagging(rows.dated.columns[-1], name))
-        if signal.opening_total is None and rows.timeline.cadence is Cadence.DAY:
-            overlaps.warn_if_smooth(signal.values, rows.value, name, notes)
+        are_new = signal.opening_total is None
+        if are_new and options.stock is None and options.cumulative is None:
+            stocks.refuse_hidden_stock(rows, signal.values)
+        if are_new and rows.timeline.cadence is Cadence.DAY:
+            stocks.warn_if_smooth(signal.values, rows.value, name, notes)
     others = companions.in_columns(rows, signal, options, notes)
     if "imported" in others:
         signal = companions.with_imported_added(rows, signal, others["imported"], notes)
+        hindsight = hindsight if isinstance(hindsight, Omission) else None
     asked = options.population
     column = rows.table.get(asked) if asked else population.population_column(rows.table)
     people, history = population.from_column(rows, column, notes) if column else (None, {})
@@ -153,7 +158,7 @@ def _read_counts(table: Table, whole: Table, options: ReadOptions, notes: Notes)
         source=table.name,
         grouping=rows.places.grouping,
         known_on=rows.dated.known_on(options),
-        revisit=Revisit(rows.places.hierarchy, omission, rows.dated.are_reports, history),
+        revisit=Revisit(rows.places.hierarchy, hindsight, rows.dated.are_reports, history),
     )
 
 

@@ -11,6 +11,7 @@ from epitide.core.signal import Signal
 from epitide.core.surveillance import Surveillance
 from epitide.ingest.places.totals import Hierarchy
 from epitide.ingest.values.gaps import Omission
+from epitide.ingest.values.running_totals import WrittenTotals
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,25 +19,28 @@ class Revisit:
     """A `Surveillance.revisit`. It goes by labels and days, and so suits any part of the data.
 
     Attributes:
-        omission: When the file left its zeros out.
+        hindsight: When the file left its zeros out; or running totals that may restart.
         counts_reports: Every zero stands for no row, as in a line list.
         populations: For each series whose population changes: the days, and the people from each.
     """
 
     hierarchy: Hierarchy = field(default_factory=Hierarchy)
-    omission: Omission | None = None
+    hindsight: Omission | WrittenTotals | None = None
     counts_reports: bool = False
     populations: Mapping[str, tuple[Ints, Floats]] = field(default_factory=dict)
 
     def __call__(self, data: Surveillance) -> Surveillance:
+        if isinstance(self.hindsight, WrittenTotals):
+            data = self.hindsight.differenced(data)
+        omission = self.hindsight if isinstance(self.hindsight, Omission) else None
         values, days = data.values, data.timeline.days
         has_row = ~np.isnan(values)
         if self.counts_reports:
             values = np.where((has_row & (values != 0)).any(axis=1)[:, None], values, np.nan)
-        elif self.omission and days[-1] < self.omission.until:
+        elif omission and days[-1] < omission.until:
             has_row &= values != 0
             written = np.where(has_row, values, np.nan)
-            is_shown = self.omission.zeros(written, days) & (days[-1] >= self.omission.since)
+            is_shown = omission.zeros(written, days) & (days[-1] >= omission.since)
             values = np.where(has_row | is_shown, values, np.nan)
         companions = {role: _closed(signal) for role, signal in data.companions.items()}
         data = replace(

@@ -40,12 +40,12 @@ def hidden_cells(counts: Ints, smallest: int, tells_nothing: Bools) -> Bools:
         tells_nothing: Cells that describe nobody, such as those of unknown sex. They are hidden
             if small, but no other is hidden for their sake.
     """
-    from scipy.sparse.csgraph import dijkstra
-
     hidden = (counts < smallest) & (smallest > 1)
     is_small = hidden & (counts > 0) & ~tells_nothing
     height, width = counts.shape
-    for row, column in np.argwhere(is_small):
+    for row, column in np.argwhere(is_small & ~_in_hidden_rectangle(hidden, counts)):
+        from scipy.sparse.csgraph import dijkstra
+
         # A step from a row to a column adds a case to their cell, and a step back takes one away.
         cost = np.where(hidden, 1e-3, counts)
         steps = np.zeros((height + width, height + width))
@@ -59,3 +59,10 @@ def hidden_cells(counts: Ints, smallest: int, tells_nothing: Bools) -> Bools:
             hidden[min(node, previous), max(node, previous) - height] = True
             node = previous
     return hidden
+
+
+def _in_hidden_rectangle(hidden: Bools, counts: Ints) -> Bools:
+    """The hidden cases that already have the shortest loop: another at the opposite corner."""
+    free, filled = hidden.astype(float), (hidden & (counts > 0)).astype(float)
+    loops = np.linalg.multi_dot([free, filled.T, free])
+    return loops - filled.sum(axis=0) - filled.sum(axis=1, keepdims=True) + 1 > 0

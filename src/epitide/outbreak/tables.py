@@ -13,6 +13,7 @@ from epitide.core.errors import InputError
 from epitide.core.line_list import UNKNOWN, Categories, LineList, Outcome
 from epitide.core.line_list_tables import CaseTables
 from epitide.core.surveillance import Note, Surveillance
+from epitide.outbreak.curves import shown_curves
 from epitide.outbreak.suppression import hidden_cells, merged
 
 SMALLEST_CELL = 5
@@ -39,10 +40,14 @@ class _Split:
         return np.bincount(self.index, minlength=len(self.labels))
 
 
-def describe(data: Surveillance, smallest_cell: int = SMALLEST_CELL) -> CaseTables | None:
+def describe(
+    data: Surveillance, smallest_cell: int = SMALLEST_CELL, *, is_filtered: bool = False
+) -> CaseTables | None:
     """None unless the data are a line list's. Counts under `smallest_cell` are hidden.
 
     The tables share nothing but totals, which are all shown, so none undoes another's hiding.
+    The curve of a whole list says only when, and is shown in full. That of a place, of a group, or
+    of a list that `is_filtered` also says who.
     """
     if smallest_cell < 1:
         raise InputError(f"The smallest cell is {smallest_cell}. Give 1 to show all, or more.")
@@ -54,9 +59,10 @@ def describe(data: Surveillance, smallest_cell: int = SMALLEST_CELL) -> CaseTabl
     # Age by date, sex by date and age by sex would together narrow a cell down.
     stacked = {n: s for n, s in informative.items() if n != "age" or "sex" not in informative}
     bar_ends = _bar_ends(data, cases, list(stacked.values()), smallest_cell)
+    says_who = smallest_cell > 1 and (is_filtered or len(data.locations) > 1)
     text = (
         f"Counts under {smallest_cell} are hidden or joined to a neighbour, and so are others that "
-        "would give them away. The main curve of cases is shown in full."
+        "would give them away." + " The curve of all cases is shown in full." * (not says_who)
     )
     return CaseTables(
         cases=len(cases),
@@ -66,6 +72,7 @@ def describe(data: Surveillance, smallest_cell: int = SMALLEST_CELL) -> CaseTabl
         attack_rates=_attack_rates(data, cases, smallest_cell),
         curves={n: _curve(data, cases, s, bar_ends, smallest_cell) for n, s in stacked.items()},
         curve_days=int(bar_ends[1] - bar_ends[0]),
+        shown=shown_curves(data, smallest_cell) if says_who else None,
         notes=(Note("assumed", text),) * (smallest_cell > 1),
     )
 

@@ -118,11 +118,6 @@ CLUES: list[Clue[Labels, Role]] = [
     Clue("they are measurements", lambda x: x.are_figures, {NOTHING: 6}),
     Clue("the name mentions places", lambda x: x.is_named_for_places, {PLACE: 4}),
     Clue(
-        "the name says places and no more",
-        lambda x: plainly_names_places(x.name),
-        {PLACE: 24},
-    ),
-    Clue(
         "they are spelled as names or codes",
         lambda x: x.mostly(
             lambda t: _is_proper_name(t) or (is_code(t) and (x.title or len(t) > 1))
@@ -170,8 +165,8 @@ CLUES: list[Clue[Labels, Role]] = [
 
 
 def likeliest(labels: Labels) -> list[Role]:
-    """The best role for the labels, and its rivals."""
-    return leaders(weigh(labels, CLUES))
+    """The best role for the labels, and its rivals. A name such as `county` needs no weighing."""
+    return [PLACE] if plainly_names_places(labels.name) else leaders(weigh(labels, CLUES))
 
 
 def judged_texts(texts: list[str]) -> list[str]:

@@ -68,6 +68,9 @@ NO_PLACES = (
     r"white|black|hispanic|latin[oax]|asian|native|multiracial|pregnant|infants?|elderly|fever"
     r"|cough|rash|diarrh\w+|vomit\w*|pneumonia|respiratory|gastro\w*|asthma|calls|emergency"
     r"|\w{3,}(itis|osis|iasis|ness|tions|ments|ated|i[sz]ed|ged)"
+    r"|headache|nausea|fatigue|jaundice|influenza like|outbreaks|injur\w+|overdoses?"
+    r"|fiebre|febre|fievre|fieber|febbre|koorts|feber|tos|tosse|toux|husten|hoest|diarre\w+"
+    r"|durchfall|erbrechen|neumonia|pneumonie|bronquiolitis|bronchiolite|exantema"
 )
 GROUP_NAMES = (
     r"race|ethnic\w*|exposure|transmission|category|status|group|type|setting|lineage|variant"
@@ -128,14 +131,16 @@ def names_groups(name: str) -> bool:
 
 def is_stock(name: str) -> bool:
     """Whether a name stands for the people in some state, such as ill or in hospital."""
-    joined = spaced(name)
-    is_state = meaning(name).has("active") or re.search(STOCK, joined)
-    return bool(is_state) and not re.search(FLOW, joined)
+    is_state = meaning(name).has("active") or re.search(STOCK, spaced(name))
+    return bool(is_state) and not is_flow(name)
 
 
 def may_be_stock(name: str) -> bool:
-    joined = spaced(name)
-    return bool(re.search(STOCK_OR_FLOW, joined)) and not re.search(FLOW, joined)
+    return bool(re.search(STOCK_OR_FLOW, spaced(name))) and not is_flow(name)
+
+
+def is_flow(name: str) -> bool:
+    return bool(re.search(FLOW, spaced(name)))
 
 
 def is_lagging(date_name: str, value_name: str) -> bool:

@@ -77,9 +77,10 @@ CONCEPTS = {
         *bekraeft *bestaetig *bestatig *detections *suspect *sospech *suspeit probable
         *positiv *positif pos inf *infect *infekt *infiz *contagi *notifications *notificaciones
         *gevallen *tapau *tilfael *tilfell *przypadk *zakaz *pripad *nakaz vaka kasus onsets
+        *smitt tartunnat cazuri fertozott *besmett slucajevi slucaji atvejai kes
         *случа *заболе *зараж *感染 *陽性 *病例 *确诊 *確診 *患者数 *報告数 *확진""",
     "admissions": """*admission *admit *hospitali hosp *ingres *internac *ricover *opname
-        *aufnahme *indlaeg *госпитал *入院 ili *ilitotal ari sari""",
+        *aufnahme *indlaeg indlagte innlagte inlagda *госпитал *入院 ili *ilitotal ari sari""",
     "count": """value values conteo val valor valeur valore wert *waarde count counts n nb num
         number numero nombre *anzahl *aantal *antal *liczba *pocet *cantidad *quantidade
         observation observed obs y i reported *значен *количеств *数 *値""",
@@ -87,8 +88,10 @@ CONCEPTS = {
     "incidence": "inc *incid *inzidenz",
     "deaths": """*death dead died *deceased *fatalit cfr *mortal *deces dc *deced *muert *fallecid
         *defunc *obito *morte morti *todes *storben tote *overled *avlid *dode *kuol *zgon
+        halalozas elhunyt vefat olum meninggal kematian umrli preminuli surmad mirtys
         *umrti *смерт *умер *死 *사망""",
     "recovered": """*recover *recupera *gueri *guarit dimessi *genesen *cured *hersteld
+        raske friske *ozdrow *vylec gyogyult vindecati iyilesen sembuh curados
         *выздоров *治愈 *回復""",
     "active": "active *activos *ativos *actifs *aktiv *attivi *attual *current *активн",
     "vaccinated": "*vaccin *vacun *vacin *impf *вакцин *接種 *接种",

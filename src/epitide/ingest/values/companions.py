@@ -1,9 +1,11 @@
 """Deaths, recoveries and other signals that go with the main one."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from epitide.core.arrays import Floats
 from epitide.core.cadence import Cadence
 from epitide.core.errors import InputError
 from epitide.core.read_options import ReadOptions
@@ -15,10 +17,12 @@ from epitide.ingest.table.reshape import label_key
 from epitide.ingest.text.cells import Column
 from epitide.ingest.text.topics import window_days
 from epitide.ingest.values.rows import Rows
+from epitide.ingest.values.running_totals import climbs_for
 from epitide.ingest.values.signals import read_signal
 from epitide.ingest.wording import Notes, names, quoted
 
 ROLES: tuple[Role, ...] = ("deaths", "recovered", "active", "vaccinated", "imported")
+TELLING_CLIMB = 6
 
 
 def in_columns(rows: Rows, main: Signal, options: ReadOptions, notes: Notes) -> dict[Role, Signal]:
@@ -33,7 +37,6 @@ def in_columns(rows: Rows, main: Signal, options: ReadOptions, notes: Notes) -> 
         own = Notes()
         try:
             cumulative = False if role == "active" else None
-            in_doubt = is_running or column.meaning.has("total")
             signal, _ = read_signal(
                 rows,
                 column,
@@ -41,7 +44,7 @@ def in_columns(rows: Rows, main: Signal, options: ReadOptions, notes: Notes) -> 
                 own,
                 cumulative=cumulative,
                 stock=role == "active",
-                in_doubt=in_doubt,
+                in_doubt=partial(_are_likely_totals, rows, main, column),
             )
             if role == "imported" and not _is_local_only(rows):
                 _check_imported(rows, main, signal)
@@ -55,6 +58,14 @@ def in_columns(rows: Rows, main: Signal, options: ReadOptions, notes: Notes) -> 
         note_found(role, f"column {quoted(column.name)}{how}", notes)
         notes.extend(note for note in own if asked and note.topic != "inferred")
     return found
+
+
+def _are_likely_totals(rows: Rows, main: Signal, column: Column, written: Floats) -> bool:
+    """New deaths are fewer than new cases, so they do not climb steadily while those waver."""
+    if main.opening_total is not None or column.meaning.has("total"):
+        return True
+    timeline = rows.timeline
+    return climbs_for(written, timeline) >= TELLING_CLIMB and not climbs_for(main.values, timeline)
 
 
 def note_found(role: Role, where: str, notes: Notes) -> None:

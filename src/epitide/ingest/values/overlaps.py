@@ -1,24 +1,22 @@
-"""Counts in which one person appears on several dates: rolling sums, and stocks."""
+"""Counts in which one person appears on several dates: rolling sums and means."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from epitide.core.arrays import Floats
 from epitide.core.cadence import Cadence
 from epitide.core.errors import InputError
 from epitide.core.read_options import ReadOptions
 from epitide.core.signal import Kind
 from epitide.ingest.roles.measures import EVENTS
 from epitide.ingest.text.cells import Column, group_count
-from epitide.ingest.text.topics import is_stock, may_be_stock, window_days
+from epitide.ingest.text.topics import is_stock, window_days
 from epitide.ingest.text.vocabulary import meaning, spaced
 from epitide.ingest.time.dated_rows import DatedRows
 from epitide.ingest.wording import Notes, flag
 
 MEANS = r"avg|average|mean|media|moyenne|promedio|mittel|smooth|\b(ma|dav)\b"
-JUDGED_SERIES = 50
 
 
 def counted_once(
@@ -55,43 +53,6 @@ def counted_once(
     table = replace(rows.table, fields=tuple(c for c in rows.table.fields if c not in daily))
     weekly = replace(rows, table=table, cadence=Cadence.WEEK)
     return weekly.take((days.max() - rows.days) % 7 == 0)
-
-
-def is_level(
-    source: str, column: Column, name: str, kind: Kind, options: ReadOptions, notes: Notes
-) -> bool:
-    """Whether values that are no running totals are a stock. `name` includes any indicator's."""
-    if options.stock is not None:
-        return options.stock
-    if is_stock(name):
-        notes.inferred(
-            f"The values in {column.title} are a level, such as the people in hospital, and not "
-            "new events, so they have no Rt; --no-stock overrules."
-        )
-    elif kind == "count" and may_be_stock(name):
-        raise InputError(
-            f"{source}: the values in {column.title} could be the people in hospital or in care on "
-            "each date, or those newly admitted. Pass --stock for the first, or --no-stock for the "
-            "second."
-        )
-    return is_stock(name)
-
-
-def warn_if_smooth(daily: Floats, column: Column, name: str, notes: Notes) -> None:
-    if not window_days(name) and _is_smoother_than_chance(daily):
-        notes.warning(
-            f"The values in {column.title} are smoother than new counts can be, as a rolling "
-            "figure, a stock or a model's output is. If they are a level, such as the people in "
-            "hospital, pass --stock."
-        )
-
-
-def _is_smoother_than_chance(counts: Floats) -> bool:
-    counts = counts[:: max(len(counts) // JUDGED_SERIES, 1)]
-    level, bend = counts[:, 1:-1], np.abs(np.diff(counts, 2))
-    judged = (level >= 20) & ~np.isnan(bend)
-    # Poisson noise alone would make this median 1.65.
-    return bool(judged.sum() >= 28 and np.median(bend[judged] / np.sqrt(level[judged])) < 0.9)
 
 
 def _is_daily_count(column: Column) -> bool:

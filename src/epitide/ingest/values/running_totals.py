@@ -1,12 +1,13 @@
 """Telling running totals from new counts, and turning them into new counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from epitide.core.arrays import Bools, Floats, Ints
 from epitide.core.positions import previous_marked
+from epitide.core.surveillance import Surveillance
 from epitide.core.timeline import Timeline
 from epitide.ingest.time.weeks import week_years
 
@@ -31,6 +32,33 @@ class NewEvents:
     placeholders: int
 
 
+@dataclass(frozen=True, eq=False)
+class WrittenTotals:
+    """Totals as the file gives them, kept because later rows helped to say where they restart."""
+
+    labels: tuple[str, ...]
+    timeline: Timeline
+    totals: Floats
+
+    def differenced(self, snapshot: Surveillance) -> Surveillance:
+        """The snapshot with the new events that its own totals show."""
+        row_of = {label: row for row, label in enumerate(self.labels)}
+        if not row_of.keys() >= set(snapshot.locations):
+            return snapshot
+        start = int(self.timeline.positions(snapshot.timeline.first_day))
+        timeline = self.timeline.window(0, start + snapshot.timeline.length)
+        totals = self.totals[:, : timeline.length]
+        new = new_events(totals, find_restarts(totals, timeline), timeline)
+        rows = [row_of[label] for label in snapshot.locations]
+        signal = replace(
+            snapshot.signal,
+            values=new.values[rows, start:],
+            deferred=new.deferred[rows, start:],
+            opening_total=new.opening_total[rows],
+        )
+        return replace(snapshot, signal=signal)
+
+
 def previous_values(values: Floats, out: Floats | None = None) -> Floats:
     """Each cell's nearest known value before it."""
     before = np.empty(values.shape) if out is None else out
@@ -49,6 +77,15 @@ def next_values(values: Floats) -> Floats:
 def _sampled(values: Floats) -> Floats:
     """A hundred series or two tell a file's format as well as thousands do."""
     return values[:: max(len(values) // JUDGED_SERIES, 1)]
+
+
+def may_restart(totals: Floats) -> bool:
+    """Whether most series ever fall by half at once, as they would at a restart."""
+    totals = _sampled(totals)
+    before = previous_values(totals)
+    is_seen = (before > 0) & ~np.isnan(totals)
+    falls = (is_seen & (totals < 0.5 * before)).sum(axis=0)
+    return bool((2 * falls > is_seen.sum(axis=0)).any())
 
 
 def find_restarts(totals: Floats, timeline: Timeline) -> Ints:

@@ -18,6 +18,7 @@ from epitide.ingest.time import versions
 from epitide.ingest.values import running_totals
 from epitide.ingest.values.gaps import Omission, reported_later
 from epitide.ingest.values.rows import Rows
+from epitide.ingest.values.running_totals import WrittenTotals
 from epitide.ingest.wording import Notes, quoted
 
 SENTINELS = (-99, -999, -9999, -99999, -999999)
@@ -36,15 +37,17 @@ def read_signal(
     *,
     cumulative: bool | None,
     stock: bool = False,
-    in_doubt: bool | None = None,
+    in_doubt: Callable[[Floats], bool] | None = None,
     is_cut: bool = False,
-) -> tuple[Signal, Omission | None]:
+) -> tuple[Signal, Omission | WrittenTotals | None]:
     """Running totals are differenced, and gaps are told apart.
+
+    The second result is what a snapshot needs in order to be judged without the later rows.
 
     Args:
         cumulative: The user's word on whether the values are running totals.
         stock: Unless they prove running totals, the values are a level.
-        in_doubt: What to take them for if nothing else tells.
+        in_doubt: Whether to take them for running totals if nothing else tells.
         is_cut: Later rows were left out, and could tell.
     """
     numbers, release = _numbers(rows, column, notes), rows.dated.release
@@ -63,10 +66,12 @@ def read_signal(
     if cumulative:
         _refuse_new_counts(rows, column, written)
     elif cumulative is None and kind in ("count", "rate"):
-        in_doubt = False if stock else in_doubt
+        in_doubt = (lambda _: False) if stock else in_doubt
         cumulative = _infer_cumulative(rows, column, written, kind, notes, in_doubt, is_cut)
     if cumulative:
-        return _differenced(rows, column, kind, numbers, written, notes), None
+        is_open = releases is None and running_totals.may_restart(written)
+        kept = WrittenTotals(rows.places.labels, rows.timeline, written) if is_open else None
+        return _differenced(rows, column, kind, numbers, written, notes), kept
     signal = Signal(column.name, written, kind, releases=releases)
     if kind != "count" or stock:
         return signal, None
@@ -174,7 +179,7 @@ def _infer_cumulative(
     written: Floats,
     kind: Kind,
     notes: Notes,
-    in_doubt: bool | None,
+    in_doubt: Callable[[Floats], bool] | None,
     is_cut: bool,
 ) -> bool:
     """The values decide where they can, and the name where they cannot."""
@@ -205,7 +210,7 @@ def _infer_cumulative(
     if not is_named_new and (verdict == "totals" or _climbs_as_totals_do(rows, name, written)):
         return True
     if in_doubt is not None:
-        return in_doubt
+        return in_doubt(written)
     if verdict == "too short":
         rises = (written > running_totals.previous_values(written)).any()
         if not (is_cut or (rises and name.has("total"))):

@@ -11,7 +11,9 @@ from epitide.core.surveillance import Surveillance
 from epitide.core.timeline import Timeline
 from epitide.numerics.series import right_aligned
 from epitide.output.outlook import aggregated
+from epitide.output.report.findings import Findings
 from epitide.output.report.previous import Previous
+from epitide.output.report.small_counts import without_altered
 
 # If most shared values moved by this share of their size, the two reports count different things.
 UNRELATED_CHANGE = 0.5
@@ -51,10 +53,10 @@ class Changes:
         return self.outcomes.sort("inside_95", size, maintain_order=True).head(count)
 
 
-def changes_since(previous: Previous, data: Surveillance, summary: pl.DataFrame) -> Changes:
+def changes_since(previous: Previous, findings: Findings, summary: pl.DataFrame) -> Changes:
     """`summary` is the new report's."""
-    timeline = data.timeline
-    shared = _shared_values(previous, data)
+    data, timeline = findings.shown, findings.data.timeline
+    shared = without_altered(_shared_values(previous, data), findings)
     before, now = pl.col("before"), pl.col("now")
     revisions = shared.filter(~before.is_close(now).fill_null(before.is_null() & now.is_null()))
     far = (now - before).abs() > UNRELATED_CHANGE * pl.max_horizontal(before, now)

@@ -23,6 +23,7 @@ from epitide.output.outlook import (
 from epitide.output.report import story
 from epitide.output.report.changes import Changes, changes_since
 from epitide.output.report.findings import Findings
+from epitide.output.report.small_counts import without_small_counts
 from epitide.output.report.verdicts import RISING, Verdict, verdict_table
 from epitide.output.report.wording import Voice
 
@@ -46,7 +47,9 @@ class Digest:
     @cached_property
     def weekly_data(self) -> Surveillance:
         weekly = self.weekly_forecast
-        return by_week(self.findings.data) if weekly is None else weekly.data
+        if weekly is None or self.findings.curves is not None:
+            return by_week(self.findings.shown)
+        return weekly.data
 
     @cached_property
     def weekly_bands(self) -> Floats | None:
@@ -69,6 +72,7 @@ class Digest:
             table = table.join(_passing(self.exceedance), "location", "left", maintain_order="left")
         questions = [data.open_questions.get(location) for location in data.locations]
         table = table.with_columns(open_question=pl.Series(questions, dtype=pl.String))
+        table = without_small_counts(table, findings)
         headlines = [self._headline(row, at) for at, row in enumerate(table.rows(named=True))]
         return table.with_columns(headline=pl.Series(headlines))
 
@@ -87,7 +91,7 @@ class Digest:
     @cached_property
     def changes(self) -> Changes | None:
         previous = self.findings.previous
-        return previous and changes_since(previous, self.findings.data, self.summary)
+        return previous and changes_since(previous, self.findings, self.summary)
 
     @cached_property
     def backtest(self) -> Backtest | None:

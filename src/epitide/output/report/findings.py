@@ -8,7 +8,7 @@ from epitide.core.backtest import Backtest
 from epitide.core.estimate import Estimate, GrowthEstimate, RtEstimate
 from epitide.core.forecast import Forecast
 from epitide.core.line_list_delays import Delays
-from epitide.core.line_list_tables import CaseTables
+from epitide.core.line_list_tables import CaseTables, ShownCurves
 from epitide.core.scenario import ScenarioForecast
 from epitide.core.surveillance import Note, Surveillance
 from epitide.output.report.previous import Previous
@@ -54,6 +54,16 @@ class Findings:
     @property
     def rt(self) -> RtEstimate | None:
         return self.trend if isinstance(self.trend, RtEstimate) else None
+
+    @property
+    def curves(self) -> ShownCurves | None:
+        """Set if the data have small counts that the page and its files must hide."""
+        return self.cases and self.cases.shown
+
+    @property
+    def shown(self) -> Surveillance:
+        """The data as the page and its files give them."""
+        return self.data if self.curves is None else self.curves.data
 
     @cached_property
     def delays(self) -> Delays | None:

@@ -15,6 +15,7 @@ from epitide.output.charts.chart import Chart, Part
 from epitide.output.charts.keys import Key
 from epitide.output.labels import quantity_label
 from epitide.output.report.findings import Findings
+from epitide.output.report.small_counts import shown_truth
 
 # About 3 MB of the page. Past it the charts leave out the oldest periods.
 MOST_CHART_NUMBERS = 420_000
@@ -78,12 +79,13 @@ class PlaceCharts:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self.ranges = chart_ranges(findings)
-        data, forecast, backtest = findings.data, findings.forecast, findings.backtest
+        data, forecast, backtest = findings.shown, findings.forecast, findings.backtest
         # One more cycle lets the 7-day average start at the chart's edge.
         first = data.timeline.periods_until(self.ranges["all"]) - data.timeline.cadence.cycle
         self.data = data.of_periods(max(first, 0), data.timeline.length)
         self.fans = None if forecast is None else forecast.quantiles(BAND_LEVELS)
         self.rates = [(rates, shown_rates(rates)) for rates in findings.rates]
+        self.truth = backtest and shown_truth(backtest.truth, findings)
         self.past, self.earlier = {}, {}
         if backtest is not None and forecast is not None:
             self.past = of_backtests.past_forecasts(backtest, forecast.model)
@@ -96,7 +98,7 @@ class PlaceCharts:
 
     def of_place(self, row: int, changes: list[ChangePoint]) -> dict[str, Packed]:
         """By the slot of the page that each fills."""
-        findings, backtest = self.findings, self.findings.backtest
+        findings, truth = self.findings, self.truth
         location = self.data.locations[row]
         fan = None if self.fans is None else self.fans[:, row]
         threshold = of_counts.threshold_line(findings.forecast, row) if findings.forecast else []
@@ -116,12 +118,11 @@ class PlaceCharts:
             together = of_counts.signals_chart(self.data, row, since)
             slots["signals"] = packed(together, {"all": since})
         if (scenario := findings.scenario) is not None and location not in scenario.failures:
-            slots["scenario"] = packed(of_counts.scenario_chart(scenario, row))
-        if backtest is not None and location in self.past:
-            truth_row = backtest.truth.locations.index(location)
-            slots["past"] = packed(
-                of_backtests.past_chart(backtest.truth, truth_row, self.past[location])
-            )
+            shown = replace(scenario, data=findings.shown)
+            slots["scenario"] = packed(of_counts.scenario_chart(shown, row))
+        if truth is not None and location in self.past:
+            truth_row = truth.locations.index(location)
+            slots["past"] = packed(of_backtests.past_chart(truth, truth_row, self.past[location]))
         return {slot: chart for slot, chart in slots.items() if chart["rows"]}
 
     def _trend(self, row: int, changes: list[ChangePoint]) -> dict[str, Chart]:

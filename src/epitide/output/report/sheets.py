@@ -11,6 +11,7 @@ from epitide.output.charts.of_backtests import forecasts_at_band_levels
 from epitide.output.labels import week_or_month
 from epitide.output.report.digest import Digest
 from epitide.output.report.findings import Findings
+from epitide.output.report.small_counts import without_altered
 
 # The prefix keeps these clear of the user's own data.csv or forecast.csv in the same folder.
 CONTENTS = {
@@ -59,10 +60,12 @@ def sheets(digest: Digest) -> Iterator[tuple[str, pl.DataFrame]]:
 
 def _results(digest: Digest) -> Tables:
     findings = digest.findings
-    data, trend, forecast = findings.data, findings.trend, findings.forecast
+    data, trend, forecast = findings.shown, findings.trend, findings.forecast
     yield "summary", data.keyed(digest.summary)
     # Where the estimates keep to the newest periods of a very large file, so does this table.
-    yield "data", (data if trend is None else trend.data).to_frame()
+    length = data.timeline.length
+    covered = length if trend is None else trend.data.timeline.length
+    yield "data", data.of_periods(length - covered, length).to_frame()
     if (reasons := data.signal.reasons) is not None and reasons.any():
         repaired = data.of_locations(np.flatnonzero(reasons.any(axis=1)))
         yield "repairs", repaired.to_frame().drop_nulls("repair")
@@ -83,7 +86,10 @@ def _results(digest: Digest) -> Tables:
             yield "threshold", data.keyed(digest.exceedance)
         if findings.backtest is not None:
             yield "backtest", data.keyed(_skill(digest))
-            yield "backtest_forecasts", data.keyed(_past(findings.backtest, forecast.model))
+            yield (
+                "backtest_forecasts",
+                data.keyed(_past(findings, findings.backtest, forecast.model)),
+            )
     if findings.scenario is not None:
         yield "scenario", findings.scenario.summary()
         yield "scenario_impact", findings.scenario.impact()
@@ -128,9 +134,9 @@ def _skill(digest: Digest) -> pl.DataFrame:
     return table.select(*keys, pl.exclude(*keys))
 
 
-def _past(backtest: Backtest, model: str) -> pl.DataFrame:
+def _past(findings: Findings, backtest: Backtest, model: str) -> pl.DataFrame:
     keys = ["model", "reference_date", "location", "date"]
-    observed = backtest.tables.scores.select(*keys, "observed")
+    observed = without_altered(backtest.tables.scores.select(*keys, "observed"), findings)
     made = forecasts_at_band_levels(backtest, model)
     return made.join(observed, on=keys, how="left", maintain_order="left")
 
