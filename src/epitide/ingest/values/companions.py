@@ -12,8 +12,8 @@ from epitide.core.read_options import ReadOptions
 from epitide.core.releases import Releases
 from epitide.core.signal import Signal
 from epitide.core.surveillance import Role, Surveillance
+from epitide.ingest.places.matching import matching_rows
 from epitide.ingest.roles.measures import subject
-from epitide.ingest.table.reshape import label_key
 from epitide.ingest.text.cells import Column
 from epitide.ingest.text.topics import window_days
 from epitide.ingest.values.rows import Rows
@@ -130,13 +130,7 @@ def aligned(other: Surveillance, data: Surveillance, notes: Notes) -> Signal:
             f"line up with the {ours.unit}s to {ours.label(ours.last_day)} of {data.source}. Give "
             "files with the same periods."
         )
-    position = {label_key(label): row for row, label in enumerate(other.locations)}
-    source = np.array([position.get(label_key(label), -1) for label in data.locations])
-    if len(data.locations) == len(other.locations) == 1 and "all" in (
-        *data.locations,
-        *other.locations,
-    ):
-        source[0] = 0
+    source = matching_rows(other, data)
     if (source < 0).all():
         raise InputError(
             f"{other.source} has {names(other.locations, 3)}, but {data.source} has "
