@@ -4,12 +4,13 @@ python -m benchmarks.delays.accuracy [LISTS [SEED]]
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 import epitide
-from benchmarks.delays.outbreaks import DISEASES, Disease, growing_list
+from benchmarks.delays.outbreaks import DISEASES, Disease, Wait, growing_list
 
 ENDS = {
     "incubation": ("middle", "date_onset"),
@@ -17,6 +18,12 @@ ENDS = {
     "onset_to_admission": ("date_onset", "date_admission"),
     "onset_to_death": ("date_onset", "date_death"),
     "serial_interval": ("infector_onset", "date_onset"),
+}
+# Counts alone hardly show the delay to death, so one disease lies well above its prior.
+LATE_DEATHS = {
+    "late deaths": replace(
+        DISEASES["superspreading"], dispersion=1.0, to_death=Wait("gamma", 18, 9), fatality=0.25
+    )
 }
 
 
@@ -69,11 +76,11 @@ def estimates(disease: Disease, rng: np.random.Generator) -> list[dict]:
     ]
 
 
-def main(lists: int = 60, seed: int = 1) -> None:
+def main(lists: int = 60, seed: int = 2) -> None:
     rng = np.random.default_rng(seed)
     frame = pl.DataFrame(
         {**row, "disease": name}
-        for name, disease in DISEASES.items()
+        for name, disease in (DISEASES | LATE_DEATHS).items()
         for _ in range(lists)
         for row in estimates(disease, rng)
     )

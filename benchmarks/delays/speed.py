@@ -29,4 +29,4 @@ def rows(folder: Path) -> Iterator[tuple[object, ...]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(("cases", "CPU s", "MB"), rows(Path(scratch)))
+        print_table(("Cases", "CPU seconds", "Peak MB"), rows(Path(scratch)))

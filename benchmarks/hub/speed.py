@@ -55,22 +55,26 @@ def jobs(folder: Path) -> Iterator[tuple[str, list[object]]]:
         "`submit`, one release of admissions",
         [*submit, DATA / "target-hospital-admissions_2025-01-15.csv"],
     )
-    yield "`submit`, two series with their releases", [*submit, folder / "time-series.csv"]
+    job = "`submit`, admissions and visits with their releases"
+    yield job, [*submit, folder / "time-series.csv"]
     file = folder / "2025-01-18-Team-epitide.csv"
     rows = len(file.read_bytes().splitlines()) - 1
     yield f"`validate`, {rows:,} rows", [*EPITIDE, "hub", "validate", file, "--hub", hub]
-    files = len(list(hub.glob("model-output/*/*")))
-    yield f"`score`, {files} files", [*EPITIDE, "hub", "score", "--hub", hub]
-    yield "hubdata and scoringrules, the same files", [sys.executable, "-c", PEER, hub]
+    job = "`score`, eight models' admission quantiles for two seasons"
+    yield job, [*EPITIDE, "hub", "score", "--hub", hub]
+    yield (
+        "hubdata and scoringrules, the same files (plain WIS only)",
+        [sys.executable, "-c", PEER, hub],
+    )
     combine = [*EPITIDE, "hub", "ensemble", "--model-id", "Team-blend", "--overwrite", "-o", folder]
     combine += ["--reference-date", ROUND]
     crowded = crowded_hub(folder / "crowded", file, with_samples=10)
     size = sum(path.stat().st_size for path in crowded.glob("model-output/*/*")) / 1e9
-    job = f"`score`, a season of 50 models in every target, 10 with samples ({size:.1f} GB)"
+    job = f"`score`, a season of 50 models in every target, 10 with samples ({size:.1f} GB of CSV)"
     yield job, [*EPITIDE, "hub", "score", "--hub", crowded]
     for flags in ("--method median", "--method linear-pool", "--weights trained"):
         command = [*combine, "--hub", crowded, *flags.split()]
-        yield f"`ensemble {flags}`, 48 members", command
+        yield f"`ensemble {flags}`, 48 such members", command
 
 
 def main() -> None:
@@ -78,7 +82,7 @@ def main() -> None:
         prepare(Path(folder))
         runs = ((name, run_measured(command)) for name, command in jobs(Path(folder)))
         rows = ([name, run.wall_s, run.cpu_s, run.peak_mb] for name, run in runs)
-        print_table(["Job", "Wall s", "CPU s", "Peak MB"], rows)
+        print_table(["Job", "Seconds", "CPU seconds", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

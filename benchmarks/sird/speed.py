@@ -50,15 +50,15 @@ def main() -> None:
     peer = parser.parse_args().dynasir
     world = countries().of_locations([0])
     times = {
-        "sird": cpu_ms(forecast, Sird(), repair(world)),
-        "sird, with repair": cpu_ms(forecast, Sird(), world),
-        "sird-paper": cpu_ms(forecast, published(), repair(world)),
+        "`sird`": cpu_ms(forecast, Sird(), repair(world)),
+        "`sird`, with repair of both signals": cpu_ms(forecast, Sird(), world),
+        "`sird-paper`": cpu_ms(forecast, published(), repair(world)),
     }
     if peer:
         seconds = run_dynasir(peer, world, np.full(REPEATS, world.timeline.length))["seconds"]
         times["dynasir"] = 1000 * float(np.median(seconds))
     print_table(
-        ("World, 1,143 days", "CPU ms", "Times faster than dynasir"),
+        ("Fit and forecast the world, 1,143 days", "CPU ms", "Times faster than dynasir"),
         ((name, ms, times["dynasir"] / ms if peer else "") for name, ms in times.items()),
     )
 
@@ -80,8 +80,8 @@ def main() -> None:
             "rates": run_measured([*EPITIDE, "rates", *files, *output]),
         }
     print_table(
-        ("All 289 series, whole command", "Wall s", "CPU s", "Peak MB"),
-        ((verb, run.wall_s, run.cpu_s, run.peak_mb) for verb, run in runs.items()),
+        ("All 289 series, whole command", "Seconds", "CPU seconds", "Peak MB"),
+        ((f"`epitide {verb}`", run.wall_s, run.cpu_s, run.peak_mb) for verb, run in runs.items()),
     )
 
 
