@@ -33,8 +33,26 @@ def test_a_long_file_gives_the_cells_that_a_short_one_would(monkeypatch, damage,
     text = ("Title\ncode,cases,deaths\n" + "".join(lines)).encode()
     short = delimited.delimited_grid("", text)
     monkeypatch.setattr(delimited, "HEAD_BYTES", 200)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1500)
+    monkeypatch.setattr(delimited, "COLUMN_BYTES", 0)
     long = delimited.delimited_grid("", text)
     assert (texts_of(long), long.lines.tolist()) == (texts_of(short), short.lines.tolist())
+
+
+def test_blocks_may_end_at_any_blank_short_or_quoted_row(monkeypatch):
+    text = b"code,cases,deaths\n" + b'a,1,22\n\n\nb\n"c\n\nd",333,4\n,,\ne,5,6\n' * 30
+    whole = delimited.delimited_grid("", text)
+    monkeypatch.setattr(delimited, "COLUMN_BYTES", 0)
+    for size in (1, 5, 11):
+        monkeypatch.setattr(delimited, "HEAD_BYTES", size)
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", size)
+        cut = delimited.delimited_grid("", text)
+        assert (texts_of(cut), cut.lines.tolist()) == (texts_of(whole), whole.lines.tolist())
+
+
+def test_long_runs_are_grouped_as_other_numbers_are():
+    numbers = np.repeat(np.random.default_rng(0).integers(-40, 900, 300), 200)
+    assert groups(numbers).tolist() == np.unique(numbers, return_inverse=True)[1].tolist()
 
 
 @settings(max_examples=50, derandomize=True, deadline=None, database=None)

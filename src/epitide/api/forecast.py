@@ -79,8 +79,20 @@ def forecast(
         chosen, data, horizon, samples=samples, seed=seed, executor=executor
     )
     require_a_location(result, "a forecast")
-    result = replace(result, notes=(*result.notes, *_beyond_the_record(result)))
+    result = replace(
+        result, notes=(*result.notes, *_beyond_the_record(result), *_idle_signals(result))
+    )
     return with_threshold(result, threshold, source, reading)
+
+
+def _idle_signals(result: Forecast) -> list[Note]:
+    if not result.data.signals or result.signal_weights:
+        return []
+    text = (
+        f"The {result.model} model does not use other signals, so they guide only the nowcast. "
+        "The ensemble and pretrained models use them."
+    )
+    return [Note("warning", text)]
 
 
 def _beyond_the_record(result: Forecast) -> list[Note]:

@@ -14,7 +14,6 @@ __all__ = ["Grid", "as_polars", "file_grid", "frame_grid", "is_workbook", "sheet
 
 # With cp1251 among them, a lone accented letter in cp1252 is often taken for Cyrillic.
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp932", "cp949", "gb18030"]
-JUDGED_BYTES = 1 << 14
 
 
 def file_grid(name: str, data: bytes, encoding: str | None, notes: Notes) -> Grid:
@@ -35,11 +34,12 @@ def file_grid(name: str, data: bytes, encoding: str | None, notes: Notes) -> Gri
 
 
 def _as_utf8(name: str, data: bytes, asked: str | None, notes: Notes) -> bytes:
-    # Imported here, so that frames, Parquet and workbooks do not wait for it.
+    if not asked and data.isascii() and b"\0" not in data:
+        return data
+    # Imported here, since it takes longer to load than most files take to read.
     import chardet
 
-    # Further ASCII would tell it nothing more.
-    judged = JUDGED_BYTES if data.isascii() else len(data) + 1
+    judged = len(data) + 1
     encoding = (
         asked or chardet.detect(data, max_bytes=judged, include_encodings=ENCODINGS)["encoding"]
     )
@@ -51,11 +51,7 @@ def _as_utf8(name: str, data: bytes, asked: str | None, notes: Notes) -> bytes:
     if not (asked or encoding.lower().startswith(("ascii", "utf"))):
         notes.inferred(f"The text is read as {encoding}. If names look wrong, pass --encoding.")
     try:
-        return (
-            data
-            if (encoding, asked) == ("ascii", None)
-            else data.decode(encoding).removeprefix("\ufeff").encode()
-        )
+        return data.decode(encoding).removeprefix("\ufeff").encode()
     except (LookupError, UnicodeError):
         raise InputError(
             f"{name} cannot be read as {quoted(encoding)}. Pass another --encoding."

@@ -3,16 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, zip_longest
 
+import numpy as np
 import polars as pl
 
 from epitide.core.errors import InputError
-from epitide.ingest.formats.grid import TABLE_ERRORS, Grid, coded, text_type
+from epitide.ingest.formats.grid import TABLE_ERRORS, Grid, coded
 from epitide.ingest.limits import check_limit
 from epitide.ingest.text.cells import INTEGER
 
@@ -20,18 +20,19 @@ SEPARATORS = "\t;,|"
 SAMPLE_BYTES = 1 << 18
 SAMPLE_ROWS = 200
 HEAD_BYTES = 1 << 15
+# A block fits the processor's cache, but gives each column enough work to be worth setting up.
+BLOCK_BYTES, COLUMN_BYTES = 1 << 22, 1 << 12
 TYPED_ROWS = 24
-
-Schema = Mapping[str, pl.DataType]
+NEXT_ROW = re.compile(rb"\n(?=[^\n])")
 
 
 def delimited_grid(name: str, text: bytes) -> Grid:
     """`text` is UTF-8."""
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    rows = text.count(b"\n") + 1
+    rows = _line_count(text)
     check_limit(name, "rows", rows)
-    head = _head(text, SAMPLE_BYTES).decode()
+    head = text[: text.find(b"\n", SAMPLE_BYTES) + 1 or None].decode()
     separator, widths = _separator(head)
     check_limit(name, "columns", max(widths, default=0))
     # The spare column shows up a longer row further down.
@@ -45,20 +46,8 @@ def delimited_grid(name: str, text: bytes) -> Grid:
     # A quote that never opens a field is an inch mark or a typing slip.
     openings = (f'{separator}"'.encode(), b'\n"')
     is_quoted = b'"' in text and (text.startswith(b'"') or any(mark in text for mark in openings))
-    parse = partial(
-        pl.read_csv,
-        has_header=False,
-        separator=separator,
-        quote_char='"' if is_quoted else None,
-        truncate_ragged_lines=True,
-        missing_columns="insert",
-        extra_columns="ignore",
-    )
-    as_text = dict.fromkeys(map(str, range(width)), text_type())
     try:
-        grid = coded(
-            *(_with_integers(text, separator, parse, as_text) or [parse(text, schema=as_text)])
-        )
+        grid = coded(_parsed(text, separator, width, is_quoted), width, rows)
     except TABLE_ERRORS:
         lines = enumerate(io.BytesIO(text), 1)
         line = next((f", line {n:,}" for n, line in lines if line.count(b'"') % 2), "")
@@ -70,31 +59,58 @@ def delimited_grid(name: str, text: bytes) -> Grid:
     return replace(grid, separator=separator, widths=widths)
 
 
-def _head(text: bytes, size: int) -> bytes:
-    return text[: text.find(b"\n", size) + 1 or None]
+def _line_count(text: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    blocks = np.array_split(np.frombuffer(text, np.uint8), len(text) // BLOCK_BYTES + 1)
+    return sum(np.count_nonzero(block == ord("\n")) for block in blocks) + 1
 
 
-def _with_integers(
-    text: bytes, separator: str, parse: Callable[..., pl.DataFrame], as_text: Schema
-) -> list[pl.DataFrame]:
-    """A long file's head as text, and the rest with its counts as integers, which is far faster.
+def _parsed(text: bytes, separator: str, width: int, is_quoted: bool) -> Iterator[pl.DataFrame]:
+    """Blocks of rows. Below a long file's head, counts are read as integers, which is faster."""
+    parse = partial(
+        pl.read_csv,
+        has_header=False,
+        separator=separator,
+        quote_char='"' if is_quoted else None,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+    )
+    as_text = dict.fromkeys(map(str, range(width)), pl.String)
+    if len(text) < 16 * HEAD_BYTES:
+        yield parse(text, schema=as_text)
+        return
+    with_counts = as_text | dict.fromkeys(
+        map(str, _count_columns(text, separator, width)), pl.Int32
+    )
+    blocks = _blocks(text, max(BLOCK_BYTES, COLUMN_BYTES * width), is_quoted)
+    yield parse(next(blocks), schema=as_text)
+    for block in blocks:
+        try:
+            yield parse(block, schema=with_counts)
+        except TABLE_ERRORS:
+            yield parse(block, schema=as_text)
 
-    Nothing, if the file is short or any later cell of those columns is no integer.
-    """
-    head = _head(text, HEAD_BYTES)
-    if len(text) < 16 * len(head) or head.count(b'"') % 2:
-        return []
-    offsets = range(len(head), len(text) - len(head), len(text) // TYPED_ROWS)
+
+def _blocks(text: bytes, block_bytes: int, is_quoted: bool) -> Iterator[bytes]:
+    """The head and then longer pieces, each opening with a row that is not blank."""
+    start, size = 0, HEAD_BYTES
+    while start < len(text):
+        found = NEXT_ROW.search(text, start + size)
+        block = text[start : found.end() if found else None]
+        if found and is_quoted and block.count(b'"') % 2:
+            size = 2 * len(block)
+        else:
+            yield block
+            start, size = start + len(block), block_bytes
+
+
+def _count_columns(text: bytes, separator: str, width: int) -> list[int]:
+    offsets = range(HEAD_BYTES, len(text) - HEAD_BYTES, len(text) // TYPED_ROWS)
     starts = [text.find(b"\n", offset) + 1 for offset in offsets]
     lines = b"\n".join(text[start : text.find(b"\n", start)] for start in starts)
-    columns = zip_longest(*_split(lines.decode(), separator), fillvalue="")
-    counts = {
-        name: pl.Int32 for name, cells in zip(as_text, columns, strict=False) if _are_counts(cells)
-    }
-    with suppress(*TABLE_ERRORS):
-        rest = parse(text, schema={**as_text, **counts}, skip_lines=head.count(b"\n"))
-        return [parse(head, schema=as_text), rest]
-    return []
+    columns = zip_longest(*_split(lines.decode(errors="ignore"), separator), fillvalue="")
+    return [number for number, cells in enumerate(islice(columns, width)) if _are_counts(cells)]
 
 
 def _are_counts(cells: Sequence[str]) -> bool:

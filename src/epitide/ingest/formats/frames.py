@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from epitide.core.errors import InputError
-from epitide.ingest.formats.grid import TABLE_ERRORS, Grid, coded, text_type
+from epitide.ingest.formats.grid import TABLE_ERRORS, Grid, coded
 from epitide.ingest.limits import check_limit
+
+BLOCK_CELLS = 1 << 20
 
 
 def frame_grid(name: str, frame: pl.DataFrame) -> Grid:
@@ -19,13 +21,12 @@ def frame_grid(name: str, frame: pl.DataFrame) -> Grid:
     flat = [c for c in frame if not (c.dtype.is_nested() or c.dtype in (pl.Object, pl.Binary))]
     if not flat:
         raise InputError(f"{name} has no columns of dates, numbers or text.")
-    text = text_type()
-    # One column at a time, since threads would only queue for the shared categories.
-    cells = pl.DataFrame([_as_cells(column, text) for column in flat])
-    return replace(coded(cells), names=cells.columns, lines=np.arange(1, frame.height + 1))
+    cells = pl.DataFrame([_as_cells(column) for column in flat])
+    grid = coded(cells.iter_slices(BLOCK_CELLS // cells.width), cells.width, cells.height)
+    return replace(grid, names=cells.columns, lines=np.arange(1, frame.height + 1))
 
 
-def _as_cells(column: pl.Series, text: pl.Categorical) -> pl.Series:
+def _as_cells(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         column = column.fill_nan(None)
         # pandas turns whole numbers into floats wherever one is missing.
@@ -35,7 +36,7 @@ def _as_cells(column: pl.Series, text: pl.Categorical) -> pl.Series:
         column = column.dt.total_days()
     if column.dtype.is_integer() and column.cast(pl.Float64).is_between(-1e9, 1e9, "none").all():
         return column.cast(pl.Int32)
-    return column.cast(pl.String).cast(text)
+    return column.cast(pl.String)
 
 
 def as_polars(source: Any) -> pl.DataFrame:

@@ -1,6 +1,8 @@
 """What every format is read into: a grid of coded cells."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -9,8 +11,6 @@ from epitide.core.arrays import Ints
 from epitide.ingest.text.cells import BLANK, Lookup, Pool
 
 TABLE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-# Working a block at a time needs no fresh memory, which costs more than the work does.
-BLOCK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,48 +32,55 @@ class Grid:
     widths: list[int] = field(default_factory=list)
 
 
-def text_type() -> pl.Categorical:
-    """For columns whose equal texts are to share a code."""
-    return pl.Categorical(pl.Categories.random())
+def coded(blocks: Iterable[pl.DataFrame], width: int, most_rows: int) -> Grid:
+    """Frames one below the other, whose columns hold `Int32` or text.
 
-
-def coded(*frames: pl.DataFrame) -> Grid:
-    """Frames one below the other. Each column holds `Int32`, or text of one `text_type`."""
-    starts = np.cumsum([0, *(frame.height for frame in frames)])
-    codes = np.zeros((frames[0].width, starts[-1]), np.int32)
-    kind = next((t for frame in frames for t in frame.dtypes if t != pl.Int32), text_type())
+    Working a block at a time needs little fresh memory, which costs more than the work does.
+    """
+    codes, height = np.zeros((width, most_rows), np.int32), 0
     # Polars forgets the categories as soon as no series holds one, so this one is kept.
-    blank_cell = pl.Series([""], dtype=kind)
-    blank = int(blank_cell.to_physical().item())
+    blank_cell = pl.Series([""], dtype=pl.Categorical(pl.Categories.random()))
     texts, integers, nulls = [], [], []
-    for frame, start in zip(frames, starts, strict=False):
-        rows = slice(start, start + frame.height)
-        for cells, column in zip(codes[:, rows], frame.get_columns(), strict=True):
-            is_text, missing = column.dtype != pl.Int32, column.null_count()
-            if missing == len(cells):
-                continue
-            plain = column.to_physical() if is_text else column
-            _copy(plain.fill_null(blank * is_text) if missing else plain, cells)
-            (texts if is_text else integers).append((cells, rows))
-            nulls += [(cells, column.is_null().to_numpy())] if missing and not is_text else []
-    count = max([blank, *(int(cells.max(initial=0)) for cells, _ in texts)]) + 1
+    for block in blocks:
+        rows = slice(height, height := height + block.height)
+        for columns, joined in _alike_neighbours(block):
+            cells = codes[columns, rows]
+            if joined.dtype == pl.Int32:
+                integers.append(cells)
+                if joined.has_nulls():
+                    nulls.append((cells, joined.is_null().to_numpy().reshape(cells.shape)))
+                plain = joined.fill_null(0)
+            else:
+                texts.append((cells, rows))
+                plain = joined.fill_null("").cast(blank_cell.dtype).to_physical()
+            cells[:] = plain.to_numpy().reshape(cells.shape)
+    count = max([blank_cell.to_physical().item(), *(int(cells.max()) for cells, _ in texts)]) + 1
     raw = pl.Series(np.arange(count, dtype=np.uint32)).cat.to(blank_cell.dtype).cast(pl.String)
-    found = Lookup.of([cells for cells, _ in integers])
+    found = Lookup.of(integers)
     pool, of_text, of_integer = Pool.with_integers(raw, found.numbers)
-    lines = _first_lines(raw, texts, int(starts[-1]))
-    for parts, code_of in ((texts, of_text.take), (integers, found.mapping(of_integer))):
-        for cells, _ in parts:
-            for start in range(0, len(cells), BLOCK):
-                cells[start : start + BLOCK] = code_of(cells[start : start + BLOCK])
+    lines = _first_lines(raw, texts, height)
+    for cells, _ in texts:
+        cells[:] = of_text.take(cells)
+    code_of = found.mapping(of_integer)
+    for cells in integers:
+        cells[:] = code_of(cells)
     for cells, is_null in nulls:
         cells[is_null] = BLANK
-    return Grid(codes, pool, lines)
+    return Grid(codes[:, :height], pool, lines)
 
 
-def _copy(column: pl.Series, cells: Ints) -> None:
-    for start in range(0, len(cells), BLOCK):
-        block = column if len(cells) <= BLOCK else column.slice(start, BLOCK)
-        cells[start : start + BLOCK] = block.to_numpy()
+def _alike_neighbours(block: pl.DataFrame) -> Iterator[tuple[slice, pl.Series]]:
+    """Each run of columns of one type, end to end, since a file may have thousands. None empty."""
+
+    def kind(column: pl.Series) -> pl.DataType | None:
+        return None if column.null_count() == block.height else column.dtype
+
+    stop = 0
+    for dtype, run in groupby(block.get_columns(), kind):
+        columns = list(run)
+        stop += len(columns)
+        if dtype is not None:
+            yield slice(stop - len(columns), stop), pl.concat(columns)
 
 
 def _first_lines(raw: pl.Series, texts: list[tuple[Ints, slice]], height: int) -> Ints:
@@ -83,5 +90,5 @@ def _first_lines(raw: pl.Series, texts: list[tuple[Ints, slice]], height: int) -
         return np.arange(1, height + 1, dtype=np.int32)
     inside = np.zeros(height, np.int64)
     for cells, rows in texts:
-        inside[rows] += breaks.take(cells)
+        inside[rows] += breaks.take(cells).sum(axis=0, dtype=np.int64)
     return np.cumsum(inside + 1) - inside

@@ -16,6 +16,7 @@ from epitide.ingest.wording import quoted
 
 BLANK = 0
 SAMPLE = 16
+LONG_COLUMN = 50_000
 # Statistical offices mark provisional, estimated and revised figures with a letter.
 FOOTNOTE = r" [bepr]$|[(\[](?:[bepr]|note [0-9]+)[)\]]$"
 INTEGER = r"^(0|-?[1-9][0-9]{0,8})$"
@@ -229,12 +230,12 @@ class Lookup:
 
     @classmethod
     def of(cls, parts: Sequence[Ints]) -> Lookup:
-        if not (parts := [part for part in parts if len(part)]):
+        room = 8 * sum(part.size for part in parts) + 1024
+        if not (parts := [_without_runs(part) for part in parts if part.size]):
             return cls(np.zeros(0, np.int64), None)
         low, high = min(int(p.min()) for p in parts), max(int(p.max()) for p in parts)
-        room = 8 * sum(map(len, parts)) + 1024
         if high - low > room:
-            return cls(np.unique(np.concatenate(parts)), None)
+            return cls(np.unique(np.concatenate(parts, axis=None)), None)
         low = 0 if 0 <= low <= high <= room else low
         seen = np.zeros(high - low + 1, bool)
         for part in parts:
@@ -249,7 +250,27 @@ class Lookup:
             return lambda numbers: values[np.searchsorted(self.numbers, numbers)]
         table = np.empty(self.numbers[-1] - low + 1, values.dtype)
         table[self.numbers - low] = values
-        return lambda numbers: table[numbers - low if low else numbers]
+
+        def mapped(numbers: Ints) -> np.ndarray:
+            if (starts := _run_starts(numbers)) is None:
+                return table[numbers - low if low else numbers]
+            return np.repeat(table[numbers[starts] - low], np.diff(starts, append=len(numbers)))
+
+        return mapped
+
+
+def _run_starts(numbers: Ints) -> Ints | None:
+    """Where each run of equal numbers begins, if runs are long, as they are in a sorted file."""
+    if numbers.ndim > 1 or len(numbers) < LONG_COLUMN:
+        return None
+    if (numbers[1::997] != numbers[:-1:997]).mean() > 0.05:
+        return None
+    return np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
+
+
+def _without_runs(numbers: Ints) -> Ints:
+    starts = _run_starts(numbers)
+    return numbers if starts is None else numbers[starts]
 
 
 def distinct(numbers: Ints) -> tuple[Ints, Ints]:

@@ -248,6 +248,9 @@ def is_total_label(label: str) -> bool:
     """Whether a place or a stratum is called the whole: Total, All ages, 00+."""
     if label.startswith("0"):
         return bool(re.fullmatch(r"0+ ?\+|0+-(99|1\d\d)\+?", label))
+    # Thousands of places are asked about, and their first letters clear nearly all.
+    if label[:1].isalpha() and not fold(label).startswith(_total_openings()):
+        return False
     parts, totals = words(label), _total_labels()
     if " ".join(parts) in totals:
         return True
@@ -263,6 +266,11 @@ def is_total_label(label: str) -> bool:
 @cache
 def _total_labels() -> frozenset[str]:
     return frozenset(fold(label.strip()) for label in TOTAL_LABELS.split("|"))
+
+
+@cache
+def _total_openings() -> tuple[str, ...]:
+    return tuple(label.split()[0] for label in _total_labels())
 
 
 @lru_cache

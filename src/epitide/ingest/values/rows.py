@@ -39,6 +39,7 @@ class Rows:
 
     Attributes:
         value: The column to analyse.
+        numbers: Each row's, in that column.
         labels: What the indicator columns call the measure.
         are_shared: Whether any rows may be such parts.
         added_over: The columns that tell the parts apart.
@@ -47,6 +48,7 @@ class Rows:
 
     dated: DatedRows
     value: Column
+    numbers: Floats
     kind: Kind
     places: Places
     timeline: Timeline
@@ -63,7 +65,7 @@ class Rows:
     def shape(self) -> tuple[int, int]:
         return len(self.places.labels), self.timeline.length
 
-    @cached_property
+    @property
     def period(self) -> Ints:
         """Each row's position on the timeline."""
         days = Lookup.of([self.dated.days])
@@ -71,7 +73,9 @@ class Rows:
 
     @cached_property
     def _cell(self) -> Ints:
-        return self.places.index * self.timeline.length + self.period
+        cell = self.period
+        cell += self.places.index * self.timeline.length
+        return cell
 
     def name_of(self, column: Column) -> str:
         return " ".join([column.name, *self.labels])
@@ -132,7 +136,16 @@ def read_rows(
     check_limit(table.name, "values", len(places.labels) * timeline.length)
     first_zero_day = partial(_first_zero_day, dated, whole, options)
     return Rows(
-        dated, column, kind, places, timeline, labels, cells.are_shared, added_over, first_zero_day
+        dated,
+        column,
+        numbers,
+        kind,
+        places,
+        timeline,
+        labels,
+        cells.are_shared,
+        added_over,
+        first_zero_day,
     )
 
 

@@ -115,15 +115,17 @@ def _restated(
 
 def _numbers(rows: Rows, column: Column, notes: Notes) -> Floats:
     table, name = rows.table, column.title
-    numbers = table.numbers(column.name)
-    if suppressed := int((np.isnan(numbers) & column.filled).sum()):
+    numbers = rows.numbers if column is rows.value else table.numbers(column.name)
+    is_unknown, is_negative = np.isnan(numbers), numbers < 0
+    if is_unknown.any() and (suppressed := int((is_unknown & column.filled).sum())):
         notes.warning(f"Read as unknown: {counted(suppressed, 'value')} in {name} such as <5.")
-    negatives = np.unique(numbers[numbers < 0])
+    negatives = np.unique(numbers[is_negative])
     # Corrections would not all be -1 beside sizeable counts.
-    is_habit = (numbers < 0).sum() >= max(3, 0.02 * len(numbers)) and np.nanmedian(numbers) >= 5
+    is_common = np.count_nonzero(is_negative) >= max(3, 0.02 * len(numbers))
+    is_habit = is_common and np.nanmedian(numbers) >= 5
     if len(negatives) == 1 and negatives[0] in SENTINELS + (-1, -9) * bool(is_habit):
         notes.assumed(f"{negatives[0]:.0f} in {name} is read as unknown.")
-        numbers[numbers < 0] = np.nan
+        numbers = np.where(is_negative, np.nan, numbers)
     for other in table.fields:
         is_denominator = other.meaning.is_only("denominator", "total", "count")
         if is_denominator and other is not column and other.level_numbers.any():
@@ -133,7 +135,7 @@ def _numbers(rows: Rows, column: Column, notes: Notes) -> Floats:
                     f"Read as unknown: {counted(int(is_empty.sum()), 'zero')} in {name} where "
                     f"{quoted(other.name)} is zero too."
                 )
-                numbers[is_empty] = np.nan
+                numbers = np.where(is_empty, np.nan, numbers)
     return numbers
 
 
