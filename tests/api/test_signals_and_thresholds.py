@@ -80,3 +80,9 @@ def test_the_command_writes_the_chances_and_spares_a_signals_file(tmp_path):
     assert pl.read_csv(out)["p_above"].min() == 1
     assert run(["forecast", main, "--signal", f"{other}:visits", "-o", other]) == 2
     assert run(["forecast", main, "--threshold", "5/100k"]) == 2
+
+
+@pytest.mark.parametrize(("model", "is_idle"), [("baseline", True), ("ensemble", False)])
+def test_a_model_that_has_no_use_for_a_signal_says_so(model, is_idle):
+    result = epitide.forecast(weekly(), model=model, samples=20, signal=weekly("visits"))
+    assert any("does not use other signals" in note.text for note in result.notes) == is_idle

@@ -395,6 +395,18 @@ def test_the_curves_of_a_line_lists_places_hide_small_counts_everywhere(tmp_path
     assert hamlet.sparkline.observed == ""
 
 
+def test_the_page_is_the_same_whether_or_not_its_templates_were_cached(tmp_path, monkeypatch):
+    result = epitide.report(known_truth(), origins=0, model="baseline")
+    monkeypatch.setattr("epitide.output.report.page.vega_script", str)
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda name: tmp_path / name)
+    first = result.to_html()
+    assert list((tmp_path / "epitide/templates").iterdir())
+    assert result.to_html() == first
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda name: tmp_path / "file" / name)
+    assert result.to_html() == first
+
+
 def test_a_very_large_file_keeps_to_its_newest_periods_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr("epitide.api.report_parts.MOST_TREND_CELLS", 300)
     data = make_data(np.rint(np.outer([50, 80], np.exp(0.01 * np.arange(400)))))

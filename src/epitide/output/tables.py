@@ -41,6 +41,9 @@ def write_spreadsheet_csv(frame: pl.DataFrame, path: Path) -> None:
 
     The byte-order mark makes Excel read accents as UTF-8.
     """
-    text = pl.col(pl.String).str.replace(_FORMULA_START, "'${1}")
+    texts = (column for column in frame if column.dtype == pl.String)
+    # Names repeat on many rows, and hardly any needs the guard.
+    risky = [c.name for c in texts if c.unique().str.contains(_FORMULA_START).any()]
+    text = pl.selectors.by_name(risky).str.replace(_FORMULA_START, "'${1}")
     with atomic_path(path) as scratch:
         frame.with_columns(text).write_csv(scratch, include_bom=True)

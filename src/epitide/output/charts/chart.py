@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -34,14 +37,18 @@ class Part:
     y2: Floats | None = None
     label: str | None = None
 
-    def since(self, day: int) -> Self | None:
+    @cached_property
+    def _known(self) -> list[int]:
+        return np.isfinite(self.y).nonzero()[0].tolist()
+
+    def since(self, day: int) -> Part | None:
         """From the first known value on or after `day` to the last; None if there is none."""
-        known = (np.isfinite(self.y) & (self.days >= day)).nonzero()[0]
-        if len(known) == 0:
+        first = bisect_left(self._known, self.days.searchsorted(day))
+        if first == len(self._known):
             return None
-        span = slice(known[0], known[-1] + 1)
+        span = slice(self._known[first], self._known[-1] + 1)
         y2 = None if self.y2 is None else self.y2[span]
-        return replace(self, days=self.days[span], y=self.y[span], y2=y2)
+        return Part(self.key, self.days[span], self.y[span], y2, self.label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +81,23 @@ class Chart:
 
     def rows(self) -> list[dict[str, Any]]:
         """One compact row a part, as `spec.drawing` reads them. Call it on a result of `since`."""
-        cadence, rows = self.timeline.cadence, []
+        cadence, rows, runs = self.timeline.cadence, [], []
         for index, part in enumerate(self.parts):
             days, y, y2 = part.days, part.y, part.y2
             if part.key.mark not in ("band", "line", "dashed"):
                 known = np.isfinite(y)
                 if 2 * np.count_nonzero(known) < len(y):
                     days, y, y2 = days[known], y[known], None if y2 is None else y2[known]
-            row: dict[str, Any] = {"part": index, "key": part.key.name, "y": _short_numbers(y)}
+            row: dict[str, Any] = {"part": index, "key": part.key.name}
             if cadence is not Cadence.MONTH and (days[1:] - days[:-1] == cadence.days).all():
                 row["first"] = int(days[0])
             else:
                 row["days"] = days.tolist()
-            if y2 is not None:
-                row["y2"] = _short_numbers(y2)
+            runs += [(row, "y", y)] if y2 is None else [(row, "y", y), (row, "y2", y2)]
             rows.append(row)
+        numbers = iter(_short_numbers(np.concatenate([[], *(values for *_, values in runs)])))
+        for row, name, values in runs:
+            row[name] = list(islice(numbers, len(values)))
         return rows
 
     def view(self) -> dict[str, Any]:
@@ -139,5 +148,7 @@ def _short_numbers(values: Floats) -> list[float | None]:
     magnitude = np.floor(np.log10(np.fmax(np.abs(values), 1e-12)))
     scale = 10 ** np.maximum(SIGNIFICANT_DIGITS - 1 - magnitude, 0)
     # The nudge keeps a stored 2.27, which is really 2.26999, from losing its last digit.
-    cut: list[float] = (np.trunc(values * scale + np.copysign(1e-3, values)) / scale).tolist()
-    return [None if value != value else int(value) if value % 1 == 0 else value for value in cut]
+    cut = np.trunc(values * scale + np.copysign(1e-3, values)) / scale
+    numbers, is_whole = cut.astype(object), (cut == np.floor(cut)) & (np.abs(cut) < 2**53)
+    numbers[is_whole], numbers[np.isnan(cut)] = cut[is_whole].astype(np.int64), None
+    return numbers.tolist()

@@ -6,11 +6,13 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from epitide import __version__
 from epitide.core.progress import track
 from epitide.core.timeline import Timeline
 from epitide.core.wording import counted, listed
+from epitide.output import cache
 from epitide.output.charts.keys import Key
 from epitide.output.charts.library import vega_script
 from epitide.output.charts.spec import CONFIG, drawing
@@ -105,9 +107,23 @@ def _drawings(findings: Findings) -> dict[str, Any]:
     return {drawing_name(each): drawing(each) | {"config": CONFIG} for each in timelines}
 
 
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Compiling takes longer than rendering 50 places. Jinja notices a changed source."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(cache.recall(self._name(bucket)) or b"")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        cache.keep(self._name(bucket), bucket.bytecode_to_string())
+
+    def _name(self, bucket: Bucket) -> str:
+        return f"templates/{__version__}-{bucket.key}"
+
+
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("epitide.output.report"),
+        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
