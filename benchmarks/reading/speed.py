@@ -14,17 +14,11 @@ import polars as pl
 
 from benchmarks.common import print_table, run_measured
 
-DAYS = 1100
-TIMED = """import sys, time
-{setup}
-start = time.perf_counter()
-{work}
-print(time.perf_counter() - start)"""
-OURS = TIMED.format(
-    setup="from epitide.ingest import read_surveillance\n"
-    "from epitide.core.read_options import ReadOptions",
-    work="read_surveillance(sys.argv[1], ReadOptions())",
-)
+DAYS, RUNS = 1100, 3
+OURS = """import sys
+from epitide.core.read_options import ReadOptions
+from epitide.ingest import read_surveillance
+read_surveillance(sys.argv[1], ReadOptions())"""
 # The peer is told the layout, and checks nothing.
 PANDAS = {
     "long": "t = pd.read_csv(sys.argv[1], parse_dates=['date'], dtype={'fips': str})\n"
@@ -57,24 +51,25 @@ def write_counties(path: Path, layout: str, places: int) -> None:
 
 
 def rows(folder: Path) -> Iterator[list[object]]:
-    for layout, places in (("long", 1), ("long", 330), ("long", 3300), ("wide", 3300)):
+    for layout, places in (("long", 330), ("long", 3300), ("wide", 3300)):
         write_counties(path := folder / "counties.csv", layout, places)
-        ours = run_measured([sys.executable, "-c", OURS, path])
-        script = TIMED.format(setup="import pandas as pd", work=PANDAS[layout])
-        peer = run_measured([sys.executable, "-c", script, path])
+        scripts = (OURS, f"import sys, pandas as pd\n{PANDAS[layout]}")
+        runs = [
+            [run_measured([sys.executable, "-c", s, path]) for s in scripts] for _ in range(RUNS)
+        ]
+        ours, peer = (min(own, key=lambda run: run.cpu_s) for own in zip(*runs, strict=True))
         yield [
             f"{places:,} x {DAYS:,}, {layout}",
             path.stat().st_size / 1e6,
-            float(ours.stdout),
             *(ours.wall_s, ours.cpu_s, ours.peak_mb),
             *(peer.wall_s, peer.cpu_s, peer.peak_mb),
         ]
 
 
 def main() -> None:
-    header = ["Places x days", "MB", "Read, s", "Process, s", "CPU, s", "Peak MB"]
+    header = ["Places x days", "File, MB", "Seconds", "CPU seconds", "Peak MB"]
     with tempfile.TemporaryDirectory() as folder:
-        print_table([*header, "pandas, s", "pandas CPU, s", "pandas MB"], rows(Path(folder)))
+        print_table([*header, "pandas: seconds", "CPU seconds", "Peak MB"], rows(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def backtest(
             **keywords(reading, generation, repairing),
         )
     print_notes(result.notes)
-    if len(origins_used := result.tables.forecasts["reference_date"].unique().sort()):
+    if len(origins_used := result.tables.quantiles["reference_date"].unique().sort()):
         say(f"Origins: {len(origins_used)}, from {origins_used[0]} to {origins_used[-1]}")
     print_table(result.summary().select("model", *SHOWN))
     if output is not None:

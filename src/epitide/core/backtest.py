@@ -5,8 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
+from epitide.core.arrays import Floats
 from epitide.core.display import Plottable
 from epitide.core.errors import InputError
+from epitide.core.grid import by_level
+from epitide.core.levels import HUB_LEVELS
 from epitide.core.surveillance import Note, Surveillance
 
 if TYPE_CHECKING:
@@ -24,14 +29,21 @@ class BacktestTables:
     """A backtest's rows, with each series' label as its `location`.
 
     Attributes:
+        quantiles: One row a task, whose `value` is an array over the hub levels.
         week_scores: For daily data, as `scores` but of whole weeks, which `horizon` then counts.
     """
 
-    forecasts: pl.DataFrame
+    quantiles: pl.DataFrame
     scores: pl.DataFrame
     peaks: pl.DataFrame
     failures: pl.DataFrame
     week_scores: pl.DataFrame | None = None
+
+    def forecasts(self, levels: Floats = HUB_LEVELS, model: str | None = None) -> pl.DataFrame:
+        """One row for each task and hub level wanted. It is large, and so made only when asked."""
+        tasks = self.quantiles if model is None else self.quantiles.filter(model=model)
+        values = tasks["value"].to_numpy()[:, np.isin(HUB_LEVELS, levels)]
+        return by_level(tasks.drop("value"), levels, values)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,7 +63,7 @@ class Backtest(Plottable):
     @property
     def forecasts(self) -> pl.DataFrame:
         """`model, reference_date, location, date, horizon, quantile, value`."""
-        return self.truth.keyed(self.tables.forecasts)
+        return self.truth.keyed(self.tables.forecasts())
 
     @property
     def scores(self) -> pl.DataFrame:

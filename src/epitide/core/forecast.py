@@ -12,7 +12,7 @@ import numpy as np
 from epitide.core.arrays import Floats, Ints
 from epitide.core.display import BACKEND, Plottable
 from epitide.core.errors import InputError
-from epitide.core.grid import long_frame
+from epitide.core.grid import by_level, long_frame
 from epitide.core.levels import BAND_LEVELS, BAND_ROWS, HUB_LEVELS, path_quantiles
 from epitide.core.signal import CEILINGS
 from epitide.core.surveillance import Note, Surveillance
@@ -28,9 +28,7 @@ def quantile_frame(locations: Sequence[str], periods: Timeline, quantiles: Float
     """`location, date, horizon, quantile, value` from `[hub level, location, horizon]`."""
     horizons = np.broadcast_to(np.arange(1, periods.length + 1), quantiles.shape[1:])
     tasks = long_frame(locations, periods, {"horizon": horizons})
-    rows = tasks[np.repeat(np.arange(tasks.height), len(HUB_LEVELS))]
-    values = quantiles.reshape(len(HUB_LEVELS), -1).T.ravel()
-    return rows.with_columns(quantile=np.tile(HUB_LEVELS, tasks.height), value=values).drop_nans()
+    return by_level(tasks, HUB_LEVELS, quantiles.reshape(len(HUB_LEVELS), -1).T).drop_nans()
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,12 @@ def long_frame(
     )
 
 
+def by_level(tasks: pl.DataFrame, levels: NDArray[Any], values: NDArray[Any]) -> pl.DataFrame:
+    """Each row once for each level, with `quantile` and `value` from `[row, level]` values."""
+    rows = tasks[np.repeat(np.arange(tasks.height, dtype=np.uint32), len(levels))]
+    return rows.with_columns(quantile=np.tile(levels, tasks.height), value=values.ravel())
+
+
 def named_codes(name: str, names: Sequence[str | None], codes: NDArray[Any]) -> pl.Series:
     """A text column from integer codes into `names`."""
     import polars as pl

@@ -3,12 +3,12 @@
 Whoever hands out the origins does this alone, so it is kept to a few whole-array steps.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from epitide.core.arrays import Floats, Ints
+from epitide.core.arrays import Ints
 from epitide.core.backtest import BacktestTables
 from epitide.core.levels import HUB_LEVELS
 from epitide.evaluate.origin import MEASURES, OriginResult, Plan
@@ -20,20 +20,24 @@ def tables_of(plan: Plan, results: Sequence[OriginResult]) -> BacktestTables:
     """`results` are in the order of the plan's origins."""
     days, week = _days(plan, results), plan.week_days
 
-    def named(field: str, names: Sequence[str]) -> dict[str, Floats]:
+    def beside(tasks: pl.DataFrame, field: str, names: Sequence[str]) -> pl.DataFrame:
         stacked = np.stack([getattr(result, field).swapaxes(0, 1) for result in results], axis=1)
-        return dict(zip(names, stacked, strict=True))
+        columns = zip(names, stacked.reshape(len(names), -1), strict=True)
+        return tasks.hstack([pl.Series(name, cells, nan_to_null=True) for name, cells in columns])
 
-    def scored(field: str, ends: Ints) -> pl.DataFrame:
-        return _tasks(plan, ends, named(field, MEASURES)).drop_nulls("wis")
-
-    peaks = _tasks(plan, days[:, :1], named("peak_errors", PEAK_ERRORS))
+    tasks, week_scores = _tasks(plan, days), None
+    if week:
+        weeks = _tasks(plan, days[:, week - 1 :: week])
+        week_scores = beside(weeks, "week_scores", MEASURES).drop_nulls("wis")
+    peaks = beside(_tasks(plan, days[:, :1]), "peak_errors", PEAK_ERRORS)
+    quantiles = np.stack([result.quantiles for result in results]).reshape(-1, len(HUB_LEVELS))
+    values = pl.Series("value", quantiles.ravel()).reshape(quantiles.shape)
     return BacktestTables(
-        forecasts=_forecasts(plan, days, np.stack([result.quantiles for result in results])),
-        scores=scored("scores", days),
+        quantiles=tasks.hstack([values]).filter(np.isfinite(quantiles[:, 0])),
+        scores=beside(tasks, "scores", MEASURES).drop_nulls("wis"),
         peaks=peaks.drop("date", "horizon").drop_nulls(),
         failures=_failures(plan, results),
-        week_scores=scored("week_scores", days[:, week - 1 :: week]) if week else None,
+        week_scores=week_scores,
     )
 
 
@@ -52,8 +56,8 @@ def _days(plan: Plan, results: Sequence[OriginResult]) -> Ints:
     return plan.data.timeline.cadence.shift(first_days[:, None], np.arange(plan.horizon))
 
 
-def _tasks(plan: Plan, days: Ints, columns: Mapping[str, Floats]) -> pl.DataFrame:
-    """A row for each cell of `[origin, model, location, horizon]` arrays; NaN becomes null."""
+def _tasks(plan: Plan, days: Ints) -> pl.DataFrame:
+    """A row for each cell of `[origin, model, location, horizon]` arrays."""
     data = plan.data
     shape = (len(days), len(plan.models), len(data.locations), days.shape[1])
     origin, model, place, step = np.indices(shape, np.uint32).reshape(4, -1)
@@ -64,18 +68,7 @@ def _tasks(plan: Plan, days: Ints, columns: Mapping[str, Floats]) -> pl.DataFram
             pl.Series("location", data.locations, pl.String).gather(place),
             data.timeline.column(days[origin, step]),
             pl.Series("horizon", step + 1, pl.Int64),
-            *(pl.Series(name, cells.ravel(), nan_to_null=True) for name, cells in columns.items()),
         ]
-    )
-
-
-def _forecasts(plan: Plan, days: Ints, quantiles: Floats) -> pl.DataFrame:
-    by_task = quantiles.reshape(-1, len(HUB_LEVELS))
-    given = np.flatnonzero(np.isfinite(by_task[:, 0])).astype(np.uint32)
-    values = by_task if len(given) == len(by_task) else by_task[given]
-    rows = _tasks(plan, days, {})[np.repeat(given, len(HUB_LEVELS))]
-    return rows.with_columns(
-        pl.Series("quantile", np.tile(HUB_LEVELS, len(given))), pl.Series("value", values.ravel())
     )
 
 

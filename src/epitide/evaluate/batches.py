@@ -87,25 +87,28 @@ def _in_batches(
         for i, rows in enumerate(batches)
     )
     done = dict(track(run_jobs(jobs, executor), "Locations", count))
-    parts = [done[i] for i in range(count)]
-    sizes = [len(rows) for rows in batches]
-    merged = {
-        field.name: _join([getattr(part, field.name) for part in parts], sizes)
-        for field in fields(parts[0])
-        if field.name != "data" and getattr(parts[0], field.name) is not None
-    }
-    return replace(parts[0], data=data, **merged)
+    kind, names = type(done[0]), [field.name for field in fields(done[0]) if field.name != "data"]
+    parts = [_fields(done.pop(i), names) for i in range(count)]
+    return kind(data=data, **_join(parts, [len(rows) for rows in batches]))
 
 
-def _join(parts: Sequence[Any], sizes: Sequence[int]) -> Any:
-    """One field of the batches' results. Locations are the second axis from the end."""
-    first = next(part for part in parts if part is not None)
+def _fields(result: Forecast | Estimate, names: Sequence[str]) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
+
+
+def _join(parts: list[Any], sizes: Sequence[int]) -> Any:
+    """The batches' results as one. Locations are the second axis from the end.
+
+    It empties `parts` as it goes, so that memory never holds the whole result twice.
+    """
+    first = next((part for part in parts if part is not None), None)
     if isinstance(first, np.ndarray):
         axis = max(first.ndim - 2, 0)
         absent = partial(np.repeat, np.take(first, [0], axis) * np.float32(np.nan), axis=axis)
         blocks = [absent(n) if part is None else part for part, n in zip(parts, sizes, strict=True)]
         return np.concatenate(blocks, axis=axis)
     if isinstance(first, Mapping):
+        parts[:] = map(dict, parts)
         keys = dict.fromkeys(chain(*parts))
-        return {key: _join([part.get(key) for part in parts], sizes) for key in keys}
+        return {key: _join([part.pop(key, None) for part in parts], sizes) for key in keys}
     return tuple(dict.fromkeys(chain(*parts))) if isinstance(first, tuple) else first

@@ -106,7 +106,7 @@ class BacktestFolder:
             stored = pl.read_parquet(self.path / FILES[1], columns=["reference_date"], glob=False)
         except pl.exceptions.PolarsError:
             return False
-        ours = backtest.tables.forecasts.filter(model=backtest.reference_model)
+        ours = backtest.tables.quantiles.filter(model=backtest.reference_model)
         return set(stored.to_series().unique()) == set(ours["reference_date"].unique())
 
     def set_aside(self) -> Path:

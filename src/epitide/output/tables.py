@@ -1,5 +1,6 @@
 """Tables on disk: exact for programs, or made safe for a spreadsheet."""
 
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -24,7 +25,9 @@ def table_format(path: str | Path) -> str:
 
 def write_table(frame: pl.DataFrame, path: str | Path) -> None:
     """Write CSV, Parquet or JSON (a list of rows) by extension: all of it, or nothing."""
-    writers = {".csv": frame.write_csv, ".parquet": frame.write_parquet, ".json": frame.write_json}
+    # Estimates hardly compress, so higher levels only take longer.
+    parquet = partial(frame.write_parquet, compression="zstd", compression_level=1)
+    writers = {".csv": frame.write_csv, ".parquet": parquet, ".json": frame.write_json}
     write = writers[table_format(path)]
     with atomic_path(Path(path)) as scratch:
         try:

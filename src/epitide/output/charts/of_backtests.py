@@ -16,14 +16,9 @@ from epitide.output.charts.of_counts import value_chart
 LEAD_IN_PERIODS, LEAD_IN_DAYS = 4, 14
 
 
-def forecasts_at_band_levels(backtest: Backtest, model: str) -> pl.DataFrame:
-    at_level = pl.col("quantile").round(4).is_in(BAND_LEVELS.tolist())
-    return backtest.tables.forecasts.filter(at_level, model=model)
-
-
 def past_forecasts(backtest: Backtest, model: str) -> Mapping[str, list[Part]]:
     """For each place, one model's forecasts: as many as fit side by side, newest first."""
-    made = forecasts_at_band_levels(backtest, model).with_columns(pl.col("date").cast(pl.Int64))
+    made = backtest.tables.forecasts(BAND_LEVELS, model).with_columns(pl.col("date").cast(pl.Int64))
     spans = made.group_by("reference_date").agg(
         first=pl.col("date").min(), last=pl.col("date").max()
     )

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from epitide.core.backtest import Backtest
-from epitide.output.charts.of_backtests import forecasts_at_band_levels
+from epitide.core.levels import BAND_LEVELS
 from epitide.output.labels import week_or_month
 from epitide.output.report.digest import Digest
 from epitide.output.report.findings import Findings
@@ -137,7 +137,7 @@ def _skill(digest: Digest) -> pl.DataFrame:
 def _past(findings: Findings, backtest: Backtest, model: str) -> pl.DataFrame:
     keys = ["model", "reference_date", "location", "date"]
     observed = without_altered(backtest.tables.scores.select(*keys, "observed"), findings)
-    made = forecasts_at_band_levels(backtest, model)
+    made = backtest.tables.forecasts(BAND_LEVELS, model)
     return made.join(observed, on=keys, how="left", maintain_order="left")
 
 
