@@ -76,7 +76,7 @@ def estimates(disease: Disease, rng: np.random.Generator) -> list[dict]:
     ]
 
 
-def main(lists: int = 60, seed: int = 2) -> None:
+def main(lists: int = 45, seed: int = 2) -> None:
     rng = np.random.default_rng(seed)
     frame = pl.DataFrame(
         {**row, "disease": name}

@@ -46,7 +46,7 @@ def looks(disease: Disease, rng: np.random.Generator) -> list[tuple[float, bool]
     return results
 
 
-def main(outbreaks: int = 400, seed: int = 1) -> None:
+def main(outbreaks: int = 250, seed: int = 1) -> None:
     rng = np.random.default_rng(seed)
     rows = [row for d in DISEASES.values() for _ in range(outbreaks) for row in looks(d, rng)]
     frame = pl.DataFrame(rows, ["said", "over"], orient="row")
