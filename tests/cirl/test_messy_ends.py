@@ -28,13 +28,15 @@ def test_a_surge_and_a_real_fall_are_seen(epidemic, rt, days):
     assert np.mean(np.abs(chance - (rt > 1))) < 0.05
 
 
-@pytest.mark.parametrize(("stops", "days"), [(True, 3), (True, 7), (True, 14), (False, 21)])
+@pytest.mark.parametrize(
+    ("stops", "days"), [(True, 3), (True, 7), (True, 14), (False, 9), (False, 21), (False, 42)]
+)
 def test_a_change_of_weekday_pattern_is_not_a_change_of_rt(epidemic, stops, days):
     pattern = np.where((np.arange(70) < 70 - days) == stops, WEEKDAYS, 1)
     data = epidemic(np.ones(70), rows=ROWS, report=lambda cases, rng: rng.poisson(cases * pattern))
     rt = Cirl().fit(data).estimate().quantities["rt"][..., -1]
     assert np.mean((rt[0] < 1) & (rt[4] > 1)) > 0.9
-    assert np.abs(np.log(rt[2])).mean() < (0.1 if stops else 0.3)
+    assert np.abs(np.log(rt[2])).mean() < 0.1
 
 
 def test_a_surge_at_a_weekend_is_not_taken_for_the_end_of_the_pattern(epidemic):

@@ -13,6 +13,7 @@ from epitide.models.renewal import Renewal
 from epitide.models.shared.renewal_inputs import kernels_of
 from epitide.numerics.incidence import period_totals, spread_over_days, weekday_factors
 from epitide.numerics.renewal import growth_of_rt, infectiousness
+from epitide.numerics.weekdays import to_old_pattern
 
 INTERVAL = gamma_interval(5, 2)
 UNDAMPED = Renewal(Cori(), half_life_days=1e6)
@@ -44,6 +45,23 @@ def test_the_weekday_pattern_is_carried_forward():
     pattern = np.array([1.3, 1.2, 1.1, 1.1, 1.1, 0.7, 0.5])[np.arange(87) % 7]
     data = make_data(np.random.default_rng(0).poisson(5000 * pattern[:80]))
     np.testing.assert_allclose(medians(Renewal(Cirl()), data, 7)[0], 5000 * pattern[80:], rtol=0.06)
+
+
+@pytest.mark.parametrize("stops", [True, False])
+def test_a_weekday_pattern_that_has_changed_is_carried_forward_as_it_is_now(stops):
+    week = np.tile([1.3, 1.3, 1.25, 1.25, 1.25, 0.3, 0.35], 12)
+    mean = 2000 * np.where((np.arange(84) < 63) == stops, week, 1)
+    data = make_data(np.random.default_rng(0).poisson(mean[:77]), generation=(INTERVAL,))
+    np.testing.assert_allclose(medians(Renewal(Cirl()), data, 7)[0], mean[77:], rtol=0.15)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(days=st.integers(1, 10), factor=st.sampled_from([0.1, 0.4, 2.5, 20]), dip=st.floats(0.2, 1))
+def test_a_surge_or_a_fall_is_not_put_down_to_a_new_weekday_pattern(days, factor, dip):
+    level = 2000 * np.where(np.arange(91) < 91 - days, 1, factor)
+    mean = level * np.where(np.arange(91) % 7 < 2, dip, 1)
+    counts = np.random.default_rng(days).poisson(mean, (1, 91)).astype(float)
+    assert np.abs(np.log(to_old_pattern(counts)[0, -days:]).mean()) < 0.05 * abs(np.log(factor))
 
 
 def test_a_stale_location_is_projected_across_its_gap_and_an_empty_one_fails():

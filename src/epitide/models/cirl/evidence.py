@@ -20,10 +20,10 @@ from epitide.models.shared.renewal_inputs import (
 )
 from epitide.numerics.incidence import bridge_gaps, weekday_factors, window_sums
 from epitide.numerics.renewal import infectiousness
+from epitide.numerics.weekdays import LOWEST_WEEKDAY_FACTOR
 
 # Zeros are judged under a negative binomial of this size.
 ZERO_DISPERSION = 8.0
-LOWEST_WEEKDAY_FACTOR = 0.1
 
 
 @dataclass(frozen=True, eq=False)

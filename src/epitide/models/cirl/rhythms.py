@@ -6,7 +6,6 @@ The counts are rewritten as an ordinary system would have reported them.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from epitide.core.arrays import Floats
 from epitide.core.cadence import Cadence
@@ -14,13 +13,12 @@ from epitide.core.positions import next_marked
 from epitide.core.signal import Reason, Signal
 from epitide.core.surveillance import Surveillance
 from epitide.numerics.incidence import weekday_factors, window_sums
+from epitide.numerics.weekdays import to_old_pattern
 from epitide.repair.faults import filled_gaps
 
 RECENT_DAYS = 56
 # A day is a trickle if it has under this share of an average day, as most days of its week do.
 TRICKLE_FACTOR, TRICKLE_DAYS = 0.3, 4
-# A weekday pattern may have stopped so many days ago, each with this chance beforehand.
-STOPPED_DAYS, STOP_CHANCE = np.arange(3, 22), 0.002
 
 
 def in_usual_rhythm(data: Surveillance) -> Surveillance:
@@ -30,7 +28,9 @@ def in_usual_rhythm(data: Surveillance) -> Surveillance:
         return data
     factors = weekday_factors(data.values[:, -RECENT_DAYS:])
     signal = _batches_alone(data.signal, factors[:, -7:])
-    return replace(data, signal=_pattern_restored(signal, factors))
+    # Otherwise a weekend with a weekday's counts reads as a surge, and a new weekend dip as a fall.
+    values = signal.values * to_old_pattern(signal.values)
+    return replace(data, signal=replace(signal, values=values))
 
 
 def _batches_alone(signal: Signal, week: Floats) -> Signal:
@@ -53,28 +53,3 @@ def _batches_alone(signal: Signal, week: Floats) -> Signal:
     reasons = reasons.copy()
     evened[rows], reasons[rows] = spread.values, np.asarray(spread.reasons)
     return replace(signal, values=evened, reasons=reasons, reported=signal.as_reported)
-
-
-def _pattern_restored(signal: Signal, factors: Floats) -> Signal:
-    """Where the newest days have lost their weekday pattern, as far as that is likely, put it back.
-
-    Otherwise a weekend with a weekday's counts reads as a surge. Each account of the last three
-    weeks is scored by the variance of its changes from day to day, on the log scale.
-    """
-    longest = int(STOPPED_DAYS[-1])
-    recent = signal.values[:, -longest:]
-    rows = np.flatnonzero((np.ptp(factors, axis=1) > 0.3) & (recent > 0).all(axis=1))
-    if not rows.size:
-        return signal
-    earlier = signal.values[rows, -RECENT_DAYS:].copy()
-    earlier[:, -7:] = np.nan
-    pattern = np.log(weekday_factors(earlier)[:, -longest:].clip(0.1))
-    # `[location, account, day]`; the first account is that the pattern holds.
-    stopped = np.arange(longest, 0, -1) <= np.r_[0, STOPPED_DAYS][:, None]
-    steps = np.diff(np.log(recent[rows])[:, None] - pattern[:, None] * ~stopped)
-    variance = steps.var(axis=2) + 0.5 / recent[rows].mean(axis=1, keepdims=True)
-    prior = np.log(np.r_[1, np.full(len(STOPPED_DAYS), STOP_CHANCE)])
-    chance = softmax(prior - (longest - 1) / 2 * np.log(variance), axis=1)
-    values = signal.values.copy()
-    values[rows, -longest:] *= np.exp(pattern * (chance @ stopped))
-    return replace(signal, values=values)

@@ -23,6 +23,7 @@ from epitide.numerics.incidence import (
     weekday_factors,
     window_sums,
 )
+from epitide.numerics.weekdays import to_old_pattern
 
 NextRt = Callable[[Floats], Floats]
 """Called once a day with all cases so far, `[location, day, sample]`: `[location, sample]` Rt."""
@@ -104,10 +105,12 @@ def _start(known: Surveillance) -> Start:
         reported = np.where(signal.incomplete, counts, reported)
     weekdays = np.ones((rows, 7))
     if known.timeline.cadence is Cadence.DAY:
+        restored = to_old_pattern(counts)
+        counts, reported = counts * restored, reported * restored
         counts = counts / np.maximum(weekday_factors(counts, WEEKDAY_WEEKS), 0.2)
         with_next_week = np.pad(reported, ((0, 0), (0, 7)), constant_values=np.nan)
         pattern = weekday_factors(with_next_week, WEEKDAY_WEEKS)
-        weekdays = pattern[:, -7:]
+        weekdays = pattern[:, -7:] / np.pad(restored, ((0, 0), (7, 0)), mode="edge")[:, -7:]
         reported = reported / np.where(pattern > 0.2, pattern, np.nan)[:, :-7]
     history = bridge_gaps(counts)
     # A series shorter than the kernel was presumably under way at about its first level.
