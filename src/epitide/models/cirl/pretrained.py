@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from epitide.core.arrays import Floats
+from epitide.core.arrays import Floats, Ints
 from epitide.core.levels import BAND_LEVELS
 from epitide.core.surveillance import Note, Surveillance
 from epitide.core.wording import listed
 from epitide.models.cirl.answers import Estimates, checked_estimates
 from epitide.models.cirl.network import RT_OFFSET
 from epitide.models.cirl.results import chance_above_1, rt_batch
-from epitide.models.shared.doubt import mixed_quantiles, stories
+from epitide.models.shared.doubt import Story, mixed_quantiles, stories
 from epitide.models.shared.renewal_inputs import events_per_unit
 from epitide.models.shared.rt_results import RtBatch, RtFit, rt_by_batches
 
@@ -61,32 +61,39 @@ def _mix_in_stories(data: Surveillance, found: Estimates, p_above_1: Floats) -> 
     if not rows.size:
         return
     weights = np.stack([story.weight[rows] for story in told])
-    shape = (len(told), len(BAND_LEVELS), len(rows), length - start)
-    rt, infections, p_change = np.ones(shape), np.ones(shape), np.zeros(shape[2:])
-    for number, story in enumerate(told):
-        run = np.flatnonzero(weights[number])
-        if run.size:
-            said = checked_estimates(story.data.of_locations(rows[run]))
-            rt[number][:, run] = said.rt
-            infections[number][:, run] = 0 if said.infections is None else said.infections
-            p_change[run] += weights[number, run, None] * said.p_change
+    numbers, run = np.nonzero(weights)
+    said = checked_estimates(_side_by_side(told, numbers, rows[run]))
 
     # The mixture takes over gradually, before the first period that any story changes.
     varied = np.ptp(np.nan_to_num(draws[:, rows]), axis=0) > 0
     first = length - draws.shape[2] + varied.argmax(axis=1) - found.inputs.shift[rows]
-    since = np.arange(start, length) - first[:, None] + STORY_REACH
-    share = np.clip(2 * since / STORY_REACH, 0, 1)
+    begin = max(int(first.min()) - STORY_REACH, start)
+    share = np.clip(2 * (np.arange(begin, length) - first[:, None]) / STORY_REACH + 2, 0, 1)
+
+    def by_story(cells: Floats) -> Floats:
+        whole = np.ones((len(told), *cells.shape[:-2], len(rows), length - begin))
+        whole[numbers, ..., run, :] = np.moveaxis(cells[..., begin - start :], -2, 0)
+        return whole
+
+    def averaged(cells: Floats) -> Floats:
+        return np.einsum("sl,slt->lt", weights, by_story(cells))
 
     def move(old: Floats, new: Floats) -> None:
-        old[..., rows, start:] += share * (new - old[..., rows, start:])
+        old[..., rows, begin:] += share * (new - old[..., rows, begin:])
 
     def mixed(bands: Floats, offset: Floats | float) -> Floats:
-        return (
-            np.exp(mixed_quantiles(np.log(bands + offset), weights, BAND_LEVELS)) - offset
-        ).clip(0)
+        logs = np.log(by_story(bands) + offset)
+        return (np.exp(mixed_quantiles(logs, weights, BAND_LEVELS)) - offset).clip(0)
 
-    move(found.rt, mixed(rt, RT_OFFSET))
-    move(p_above_1, np.einsum("sl,slt->lt", weights, np.stack(list(map(chance_above_1, rt)))))
-    move(found.p_change, p_change)
-    if found.infections is not None:
-        move(found.infections, mixed(infections, 1 / events_per_unit(data)[rows]))
+    move(found.rt, mixed(said.rt, RT_OFFSET))
+    move(p_above_1, averaged(chance_above_1(said.rt)))
+    move(found.p_change, averaged(said.p_change))
+    if found.infections is not None and said.infections is not None:
+        move(found.infections, mixed(said.infections, 1 / events_per_unit(data)[rows]))
+
+
+def _side_by_side(told: list[Story], numbers: Ints, rows: Ints) -> Surveillance:
+    """Each of `rows` under the story of its number, since one run costs less than several."""
+    data = told[0].data.of_locations(rows)
+    values = np.stack([story.data.values for story in told])[numbers, rows]
+    return replace(data, signal=replace(data.signal, values=values))
