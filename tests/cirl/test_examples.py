@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from epitide.core.cadence import Cadence
-from epitide.numerics.renewal import infectiousness
+from epitide.numerics.renewal import infectiousness, mean_lag_days
+from training.cirl.epidemics import infectious_course
 from training.cirl.examples import draw_examples
+from training.priors.outbreaks import draw_kernels
 
 
 def test_the_examples_span_what_the_model_claims_to_cover():
@@ -28,3 +30,14 @@ def test_delayed_reports_are_the_infections_moved_by_the_stated_delay():
     undelayed = np.abs(np.log(reported[busy] / (examples.infections[:, 81:-1][busy] + 1)))
     assert np.median(reported[busy] / expected[busy]) == pytest.approx(1, abs=0.03)
     assert np.median(error) < 0.4 * np.median(undelayed)
+
+
+def test_one_persons_course_of_infectiousness_adds_up_to_the_generation_interval():
+    rng = np.random.default_rng(2)
+    kernels = draw_kernels(rng, 300)[0]
+    course = infectious_course(rng, kernels)
+    mean = mean_lag_days(course.onsets) + course.rising_days + course.fading_days
+    np.testing.assert_allclose(course.onsets.sum(axis=1), 1)
+    # No wait is under a day, which makes the longest courses a little late.
+    late = mean / mean_lag_days(kernels) - 1
+    assert abs(np.median(late)) < 0.01 and np.abs(late).max() < 0.3

@@ -83,7 +83,7 @@ def test_each_date_of_covid_has_the_interval_of_its_own_variant(model):
     result = epitide.rt(data, disease="covid", model=model)
     rt = result.quantities["rt"][2, 0]
     for period, variant in ((90, "ancestral"), (220, "delta"), (380, "omicron")):
-        assert rt[period] == pytest.approx(steady_rt(f"covid-19-{variant}", 0.03), abs=0.012)
+        assert rt[period] == pytest.approx(steady_rt(f"covid-19-{variant}", 0.03), abs=0.008)
         assert f"covid-19-{variant}" in " ".join(map(str, result.data.notes))
     assert np.abs(np.diff(rt[30:])).max() < 0.02
     assert (result.status[0, 30:] == 0).all()

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import ndtr, ndtri
 from support import make_data
 
+from epitide.core.delays import DelayDistribution
 from epitide.core.estimate import RELIED_ON
 from epitide.core.generation import gamma_interval
 from epitide.core.levels import BAND_LEVELS
@@ -54,6 +55,20 @@ def test_recovers_and_covers_a_known_rt(epidemic, report):
     assert np.sqrt(np.mean((rt[2] - WAVES[20:]) ** 2)) < 0.065
     assert np.mean((rt[0] < WAVES[20:]) & (WAVES[20:] < rt[4])) > 0.9
     assert np.mean(rt[4] - rt[0]) < 0.35
+
+
+def test_covers_a_known_rt_under_superspreading():
+    """Each infectious person has their own gamma weight, with k = 0.2, for four days."""
+    rng, rows, latent, infectious = np.random.default_rng(0), 60, 3, 4
+    cases, weights = np.full((2, rows, 7 + len(WAVES)), 60.0)
+    for day, rt in enumerate(WAVES, 7):
+        shedding = weights[:, day - latent - infectious : day - latent]
+        cases[:, day] = rng.poisson(rt * shedding.mean(axis=1))
+        weights[:, day] = rng.gamma(0.2 * cases[:, day], 5)
+    interval = DelayDistribution(np.r_[np.zeros(latent), np.ones(infectious) / infectious], "test")
+    result = estimate(make_data(cases[:, 7:], generation=(interval,) * rows))
+    low, *_, high = result.quantities["rt"]
+    assert np.mean(((low < WAVES) & (high > WAVES))[np.isin(result.status, RELIED_ON)]) > 0.88
 
 
 def test_weekly_totals_give_each_weeks_rt(epidemic):

@@ -14,7 +14,7 @@ from epitide.simulation.draws import Rng
 from training.cirl.batches import Batch, batches, sample
 from training.runner import Recipe
 
-STEPS, LEARNING_RATE = 33_000, 0.003
+STEPS, LEARNING_RATE = 42_000, 0.003
 WIDTH, HIDDEN, BLOCKS = 48, 64, 5
 BLOCK_MATRICES = {"switch", "signal", "merge"} | {
     f"{layer}_{way}" for layer in ("gate", "value") for way in DIRECTIONS
@@ -34,13 +34,14 @@ def loss(weights: Weights, batch: Batch) -> Array:
         # Without this, the periods that nobody could estimate well would take all the effort.
         width = jax.lax.stop_gradient(bands[3] - bands[1])
         losses = pinball(bands, truth, BAND_LEVELS.astype(np.float32))
-        return (LEVEL_WEIGHTS * losses).sum(axis=0) / (width + 0.2)
+        return (LEVEL_WEIGHTS * losses).sum(axis=0) / (width + 0.12)
 
     answer = forward(weights, jnp.asarray(batch.inputs), batch.inside, scanned)
     change = optax.sigmoid_binary_cross_entropy(answer.change_logit, batch.change)
     failure = optax.sigmoid_binary_cross_entropy(answer.failure_logit, batch.failure)
+    clustering = 0.15 * (answer.clustering - batch.clustering) ** 2
     return jnp.mean(
-        (misfit(answer.log_rt, batch.log_rt) + 1.5 * change) * batch.weight
+        (misfit(answer.log_rt, batch.log_rt) + 1.5 * change + clustering) * batch.weight
         + 0.2 * misfit(answer.log_infections, batch.log_infections) * batch.infections_weight
         + 0.15 * failure * batch.zero * batch.inside
     )

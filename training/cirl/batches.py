@@ -30,6 +30,7 @@ class Batch(NamedTuple):
     change: Floats
     failure: Floats
     zero: Floats
+    clustering: Floats
 
 
 def draw_series(rng: Rng, rows: int, periods: int, cadence: Cadence, delay: bool) -> Batch:
@@ -60,6 +61,7 @@ def draw_series(rng: Rng, rows: int, periods: int, cadence: Cadence, delay: bool
         by_infection(examples.change),
         np.pad(examples.reporting_failure, ((0, 0), (0, width - length))),
         evidence.known & (evidence.counts == 0),
+        examples.clustering * shown,
     )
     drawn = Batch(inputs.stacked(), *(cell.T.astype(np.float32) for cell in cells))
     # Most series that died out are dropped. Choosing by the data alone does not bias the answer.

@@ -26,6 +26,9 @@ SHORT_DAYS = 45
 # Steps, drift, cycles, trends and a constant; and how often a second of them is laid on top.
 FAMILY_SHARES, BLENDED_SHARE = (0.37, 0.16, 0.19, 0.25, 0.03), 0.12
 SURGE_SHARE, FALL_SHARE, POINT_SOURCE_SHARE = 0.035, 0.03, 0.02
+# The share of epidemics in which some people infect far more than others, and the range of 1 / k.
+# Counts say little of k, so these set how well the intervals cover under superspreading.
+SUPERSPREADING_SHARE, SUPERSPREADING = 0.8, (0.8, 25)
 
 
 class Transmission(NamedTuple):
@@ -33,6 +36,14 @@ class Transmission(NamedTuple):
 
     model: Renewal
     jumps: Floats
+
+
+class InfectiousCourse(NamedTuple):
+    """The generation interval in three parts: a wait, `[series, lag]`, and two geometric stages."""
+
+    onsets: Floats
+    rising_days: Floats
+    fading_days: Floats
 
 
 def draw_transmission(
@@ -77,7 +88,7 @@ def draw_transmission(
     imported[seeded, first_day[seeded]] += np.round(log_uniform(rng, 1, 40, (int(seeded.sum()),)))
     history[seeded] = 0
 
-    column = (rows, 1, 1)
+    column, course = (rows, 1, 1), infectious_course(rng, kernels)
     model = Renewal(
         r0=np.minimum(r0, HIGHEST_RT)[:, None],
         kernels=kernels[:, None],
@@ -86,11 +97,36 @@ def draw_transmission(
         population=population.reshape(column),
         susceptible=susceptible.reshape(column),
         waning=waning.reshape(column),
-        superspreading=either(rng, 0.45, log_uniform(rng, 1, 20, (rows,)), 0).reshape(column),
-        burst_days=log_uniform(rng, 1, 4, column),
+        superspreading=either(
+            rng, SUPERSPREADING_SHARE, log_uniform(rng, *SUPERSPREADING, (rows,)), 0
+        ).reshape(column),
+        burst_days=1 / np.log1p(1 / course.fading_days).reshape(column),
+        burst_rise=1 / (1 + course.rising_days).reshape(column),
+        onsets=course.onsets[:, None],
         gatherings=either(rng, 0.03, log_uniform(rng, 0.002, 0.15, (rows,)), 0).reshape(column),
     )
     return Transmission(model, jumps * forcing + upsets.jumps)
+
+
+def infectious_course(rng: Rng, kernels: Floats) -> InfectiousCourse:
+    """One person's infections may all come in a day, or be as spread out as everyone's together.
+
+    A long course makes a superspreader's cases a smooth bump, much like a change in Rt.
+    """
+    rows, mean = len(kernels), mean_lag_days(kernels)
+    variance = np.maximum(kernels @ LAGS**2 - mean**2, 0.01)
+    course = np.minimum(rng.uniform(0.1, 1.5, rows) * np.sqrt(variance), mean - 1).clip(0.01)
+    rising = course * rng.uniform(0, 0.5, rows)
+    fading = course - rising
+
+    # The wait has the generation interval's shape, and what is left of its mean and variance.
+    narrowed = np.sqrt((1 - (course + rising**2 + fading**2) / variance).clip(0))
+    waits = (mean - course)[:, None] + narrowed[:, None] * (LAGS - mean[:, None])
+    late, day = np.modf((waits - 1).clip(0, len(LAGS) - 2))
+    cell = (day.astype(int) + len(LAGS) * np.arange(rows)[:, None]).ravel()
+    onsets = np.bincount(cell, (kernels * (1 - late)).ravel(), kernels.size)
+    onsets += np.bincount(cell + 1, (kernels * late).ravel(), kernels.size)
+    return InfectiousCourse(onsets.reshape(kernels.shape), rising, fading)
 
 
 def _upsets(rng: Rng, kernels: Floats, days: int, cadence: Cadence, delay_days: Floats) -> Paths:

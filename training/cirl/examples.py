@@ -33,6 +33,7 @@ class Examples:
 
     Attributes:
         infections: Those that are expected to be found.
+        clustering: `[series, 1]`: log(1 + share found / k).
     """
 
     data: Surveillance
@@ -40,6 +41,7 @@ class Examples:
     infections: Floats
     change: Bools
     reporting_failure: Bools
+    clustering: Floats
 
 
 def draw_examples(rng: Rng, rows: int, periods: int, cadence: Cadence, delay: bool) -> Examples:
@@ -88,6 +90,7 @@ def draw_examples(rng: Rng, rows: int, periods: int, cadence: Cadence, delay: bo
         infections=totals(epidemic.infections * share),
         change=np.abs(totals(jumps)) >= SMALLEST_JUMP,
         reporting_failure=failure,
+        clustering=np.log1p(share * model.superspreading)[:, 0],
     )
 
 

@@ -11,7 +11,7 @@ from epitide.core.surveillance import Surveillance
 from epitide.core.tensors import load_tensors
 from epitide.models.cirl.evidence import Evidence
 from epitide.models.cirl.features import Inputs, network_inputs
-from epitide.models.cirl.network import RT_OFFSET, WEIGHTS, forward, numpy_recurrence
+from epitide.models.cirl.network import RT_OFFSET, WEIGHTS, forward, in_slices, numpy_recurrence
 from epitide.models.cirl.noise import Noise
 from epitide.models.cirl.results import MEDIAN, by_infection
 from epitide.models.cirl.rhythms import in_usual_rhythm
@@ -50,7 +50,7 @@ def checked_estimates(data: Surveillance) -> Estimates:
     inputs = network_inputs(in_usual_rhythm(data))
     evidence, noise, length = inputs.evidence, inputs.noise, data.timeline.length
     inside = np.ascontiguousarray(evidence.inside.T, np.float32)
-    answer = forward(shipped_weights(), inputs.stacked(), inside, numpy_recurrence)
+    answer = forward(shipped_weights(), inputs.stacked(), inside, numpy_recurrence, in_slices)
     rt = np.exp(np.ascontiguousarray(answer.log_rt.swapaxes(1, 2)).clip(max=12))
     rt = np.maximum(rt - RT_OFFSET, 0)
     p_change, p_failure = expit(answer.change_logit.T), expit(answer.failure_logit.T)

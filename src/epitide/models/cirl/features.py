@@ -73,7 +73,7 @@ def _ratios(evidence: Evidence, noise: Floats) -> tuple[Features, Floats]:
     week = over(-3, 3, fortnight)
     today = (log_ratio(cases, infectiousness) - week) * weight
     surprise = np.arcsinh(today / noise)
-    padded = np.pad(surprise, ((0, 0), (7, 7)))
+    padded = np.pad(surprise, ((0, 0), (14, 14)))
     sides = {
         2: (over(-2, -1, week), over(0, 1, week)),
         4: (over(-4, -1, week), over(0, 3, week)),
@@ -86,8 +86,8 @@ def _ratios(evidence: Evidence, noise: Floats) -> tuple[Features, Floats]:
 
     features = {"ratio": 2.5 * week, "ratio_sign": np.tanh(4 * week), "ratio_today": 3 * today}
     features |= {f"ratio_{name}": np.arcsinh(6 * (other - week)) for name, other in others.items()}
-    for offset in (-7, -2, -1, 0, 1, 2, 7):
-        features[f"surprise_{offset:+}"] = padded[:, 7 + offset :][:, : week.shape[1]]
+    for offset in (-14, -7, -2, -1, 0, 1, 2, 7, 14):
+        features[f"surprise_{offset:+}"] = padded[:, 14 + offset :][:, : week.shape[1]]
     for periods, (before, after) in sides.items():
         features[f"change_{periods}"] = np.arcsinh((after - before) * (periods / 2) ** 0.5 / noise)
     for block, ratios in {2: sides[2][1], 4: sides[4][1], 9: over(0, 8, week)}.items():

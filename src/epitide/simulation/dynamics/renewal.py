@@ -23,6 +23,8 @@ class Renewal:
         waning: The daily rate at which immunity is lost.
         superspreading: One over the dispersion k of how many each case infects.
         burst_days: How long a superspreader's luck lasts.
+        burst_rise: The share of that luck that sets in on each day.
+        onsets: Like `kernels`, but to the day on which it starts to set in. By default, `kernels`.
         gatherings: The day-to-day squared coefficient of variation of everyone's contacts.
     """
 
@@ -35,6 +37,8 @@ class Renewal:
     waning: Setting = 0.0
     superspreading: Setting = 0.0
     burst_days: Setting = 2.0
+    burst_rise: Setting = 0.7
+    onsets: Floats | None = None
     gatherings: Setting = 0.0
 
 
@@ -51,17 +55,21 @@ def renewal_epidemic(rng: Rng, model: Renewal) -> Epidemic:
     infections[..., :lags] = model.earlier
     rt, infectiousness, left = np.empty((3, *shape, days))
     oldest_first = np.ascontiguousarray(model.kernels[..., ::-1])
+    (rise,) = at_each_place(shape, model.burst_rise)
+    onsets = None if model.onsets is None else np.ascontiguousarray(model.onsets[..., ::-1])
     bursts, gathers = superspreading.any(), gatherings.any()
     dispersion, contacts = 1 / np.maximum([superspreading, gatherings], 1e-12)
     fading = -np.expm1(-1 / burst_days)
     becoming_infectious, burst = np.zeros((2, *shape))
     for day in range(days):
-        load = infectiousness[..., day] = np.vecdot(infections[..., day : day + lags], oldest_first)
+        recent = infections[..., day : day + lags]
+        load = infectiousness[..., day] = np.vecdot(recent, oldest_first)
         rt[..., day] = model.r0[..., day] * susceptible
         if bursts:
             # People differ in how many they infect, and each does so within a few days.
-            luck = rng.standard_gamma(load * dispersion) / dispersion - load
-            becoming_infectious += 0.7 * (luck - becoming_infectious)
+            starting = load if onsets is None else np.vecdot(recent, onsets)
+            luck = rng.standard_gamma(starting * dispersion) / dispersion - starting
+            becoming_infectious += rise * (luck - becoming_infectious)
             burst += fading * (becoming_infectious - burst)
         mean = rt[..., day] * (load + burst)
         if gathers:
