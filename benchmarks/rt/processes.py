@@ -100,7 +100,9 @@ def ten_years(rng: Generator) -> Epidemic:
 
 PROCESSES: dict[str, Callable[[Generator], Epidemic]] = {
     "SEIR agents, lockdown and reopening": measures,
+    "the same, superspreading (k = 0.5)": lambda rng: measures(rng, 0.5),
     "the same, superspreading (k = 0.2)": lambda rng: measures(rng, 0.2),
+    "the same, superspreading (k = 0.1)": lambda rng: measures(rng, 0.1),
     "the same, 20% found, weekends batched": badly_reported,
     "the same, weekly totals": weekly,
     "the same, by onset, with its delay": by_onset,

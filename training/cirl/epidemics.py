@@ -126,7 +126,7 @@ def infectious_course(rng: Rng, kernels: Floats) -> InfectiousCourse:
     cell = (day.astype(int) + len(LAGS) * np.arange(rows)[:, None]).ravel()
     onsets = np.bincount(cell, (kernels * (1 - late)).ravel(), kernels.size)
     onsets += np.bincount(cell + 1, (kernels * late).ravel(), kernels.size)
-    return InfectiousCourse(onsets.reshape(kernels.shape), rising, fading)
+    return InfectiousCourse(onsets.reshape(kernels.shape).astype(float), rising, fading)
 
 
 def _upsets(rng: Rng, kernels: Floats, days: int, cadence: Cadence, delay_days: Floats) -> Paths:
