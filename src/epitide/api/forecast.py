@@ -24,6 +24,7 @@ from epitide.core.model import ForecastModel, check_history, with_history
 from epitide.core.read_options import ReadOptions
 from epitide.core.surveillance import Note, Surveillance
 from epitide.core.wording import listed
+from epitide.core.threads import one_thread
 from epitide.evaluate.batches import forecast_in_batches
 from epitide.evaluate.coherence import coherent
 from epitide.output.labels import place_name
@@ -38,6 +39,7 @@ FAR_ABOVE_RECORD = 5
 LEAST_RECORD_COUNT = 10
 
 
+@one_thread()
 def forecast(
     source: Source,
     horizon: int | None = None,

@@ -14,6 +14,7 @@ from epitide.core.generation_options import GenerationKeywords, GenerationOption
 from epitide.core.read_options import ReadKeywords, ReadOptions
 from epitide.core.repair_options import RepairKeywords, RepairOptions
 from epitide.core.surveillance import Surveillance
+from epitide.core.threads import one_thread
 from epitide.ingest import read_surveillance
 from epitide.ingest.generation import with_generation
 from epitide.repair import repair
@@ -38,6 +39,7 @@ class Inputs:
     raw: Surveillance
     repair_options: RepairOptions
 
+    @one_thread()
     def repaired(self) -> Surveillance:
         return repair(self.raw, self.repair_options)
 

@@ -15,6 +15,7 @@ from epitide.api.thresholds import with_threshold
 from epitide.core.errors import InputError
 from epitide.core.model import ForecastModel
 from epitide.core.read_options import ReadOptions
+from epitide.core.threads import one_thread
 from epitide.outbreak import describe, estimate_delays
 from epitide.outbreak.tables import SMALLEST_CELL
 from epitide.output.report.folder import Report, check_folder
@@ -25,6 +26,7 @@ DEFAULT_MODEL = "ensemble"
 DEFAULT_ORIGINS = 8
 
 
+@one_thread()
 def report(
     source: Source = None,
     output: str | Path | None = None,

@@ -11,13 +11,13 @@ from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from epitide.core.estimate import Estimate
 from epitide.core.forecast import Forecast
 from epitide.core.model import EstimateModel, ForecastModel, carries_doubt, is_reference
 from epitide.core.progress import track
 from epitide.core.surveillance import Surveillance
+from epitide.core.threads import one_thread
 from epitide.evaluate.coherence import coherent
 from epitide.evaluate.parallel import run_jobs
 from epitide.models.shared.doubt import mixed_paths
@@ -45,6 +45,7 @@ def estimate_in_batches(
     return _in_batches(partial(_estimate, model), data, seed, executor)
 
 
+@one_thread()
 def _forecast(
     model: ForecastModel, horizon: int, samples: int, data: Surveillance, seed: int
 ) -> Forecast:
@@ -60,16 +61,9 @@ def _forecast(
     return replace(whole, paths=paths)
 
 
+@one_thread()
 def _estimate(model: EstimateModel, data: Surveillance, seed: int) -> Estimate:
     return model.fit(data, seed=seed).estimate()
-
-
-def _on_one_thread(
-    work: Callable[[Surveillance, int], Result], data: Surveillance, seed: int
-) -> Result:
-    """How a matrix product rounds depends on the thread count, which differs between computers."""
-    with threadpool_limits(1, "blas"):
-        return work(data, seed)
 
 
 def _in_batches(
@@ -80,12 +74,9 @@ def _in_batches(
 ) -> Result:
     count = -(-len(data.locations) // BATCH_LOCATIONS)
     if count == 1:
-        return _on_one_thread(work, data, seed)
+        return work(data, seed)
     batches = np.array_split(np.arange(len(data.locations)), count)
-    jobs = (
-        (i, partial(_on_one_thread, work, data.of_locations(rows), seed + i))
-        for i, rows in enumerate(batches)
-    )
+    jobs = ((i, partial(work, data.of_locations(rows), seed + i)) for i, rows in enumerate(batches))
     done = dict(track(run_jobs(jobs, executor), "Locations", count))
     kind, names = type(done[0]), [field.name for field in fields(done[0]) if field.name != "data"]
     parts = [_fields(done.pop(i), names) for i in range(count)]

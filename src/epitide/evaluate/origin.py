@@ -14,6 +14,7 @@ from epitide.core.levels import HUB_LEVELS, path_quantiles
 from epitide.core.model import ForecastModel
 from epitide.core.repair_options import RepairOptions
 from epitide.core.surveillance import Surveillance
+from epitide.core.threads import one_thread
 from epitide.core.timeline import Timeline
 from epitide.evaluate.batches import forecast_in_batches
 from epitide.evaluate.scores import crps, quantile_scores
@@ -63,6 +64,7 @@ class OriginResult:
     failures: Sequence[Sequence[str]]
 
 
+@one_thread()
 def run_origin(plan: Plan, day: int) -> OriginResult:
     """Forecast from what was known on `day`. The truth is used only to score."""
     whole = plan.data.as_of_day(day)
