@@ -23,8 +23,8 @@ from epitide.core.forecast import DEFAULT_SAMPLES, Forecast
 from epitide.core.model import ForecastModel, check_history, with_history
 from epitide.core.read_options import ReadOptions
 from epitide.core.surveillance import Note, Surveillance
-from epitide.core.wording import listed
 from epitide.core.threads import one_thread
+from epitide.core.wording import listed
 from epitide.evaluate.batches import forecast_in_batches
 from epitide.evaluate.coherence import coherent
 from epitide.output.labels import place_name
