@@ -11,6 +11,7 @@ from epitide.core.errors import InputError
 from epitide.core.estimate import RELIED_ON, GrowthEstimate, RtEstimate
 from epitide.core.model import EstimateModel
 from epitide.core.surveillance import Note, Surveillance
+from epitide.core.threads import one_thread
 from epitide.evaluate.batches import estimate_in_batches
 from epitide.evaluate.real_time import real_time_rt
 from epitide.models.shared.renewal_inputs import (
@@ -23,6 +24,7 @@ from epitide.registry import model_for
 from epitide.repair import repair
 
 
+@one_thread()
 def rt(
     source: Source,
     *,
@@ -53,6 +55,7 @@ def rt(
     return dated_by_infection(_checked(result, "an Rt"))
 
 
+@one_thread()
 def growth(
     source: Source,
     *,
