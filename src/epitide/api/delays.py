@@ -7,12 +7,14 @@ from epitide.api.inputs import InputKeywords, Source, load, whole_number
 from epitide.core.errors import InputError
 from epitide.core.line_list_delays import Delays
 from epitide.core.surveillance import Surveillance
+from epitide.core.threads import one_thread
 from epitide.outbreak import estimate_delays
 
 LONGEST_DEATH_DELAY_DAYS = 120
 USUAL_DEATH_DELAY_SPREAD = 0.6
 
 
+@one_thread()
 def delays(
     source: Source,
     *,

@@ -40,7 +40,7 @@ def _reported_by(since_onset: Ints, since_report: Ints) -> Floats:
         return ASSUMED_REPORTED_BY
     window = max(RECENT_DAYS - 1, np.sort(since_report)[:RECENT_REPORTS][-1])
     shares = [1.0]
-    for wait in range(longest_lag(waits), 0, -1):
+    for wait in range(longest_lag(waits.astype(float)), 0, -1):
         at_risk = (waits <= wait) & (wait <= since_onset) & (since_onset <= wait + window)
         shares.append(shares[-1] * (1 - (waits[at_risk] == wait).sum() / (at_risk.sum() + 0.5)))
     return np.array(shares[::-1])

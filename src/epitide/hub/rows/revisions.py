@@ -20,11 +20,12 @@ ASSUMED_RECORDS = 20
 def with_late_revisions(whole: Forecast, data: Surveillance, rng: np.random.Generator) -> Forecast:
     """`whole` is a forecast from `data`, led by its recent past. Nowcast weeks are left alone."""
     start = whole.data.timeline.length
-    is_final = np.ones(data.values[:, start:].shape, bool)
+    periods = data.timeline.length - start
+    is_final = np.ones((len(data.locations), periods), bool)
     if data.signal.incomplete is not None:
         is_final = ~data.signal.incomplete[:, start:]
     paths = whole.paths.copy()
-    past = paths[:, :, : is_final.shape[1]]
+    past = paths[:, :, :periods]
     change = _log_changes(data, past.shape[:2], rng)[:, :, None]
     # A late hospital raises some weeks more than others, so two close weeks may change places.
     past *= np.exp(is_final * change * (0.5 + rng.random(past.shape, np.float32)))

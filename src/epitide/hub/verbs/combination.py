@@ -15,6 +15,7 @@ from epitide.core.errors import InputError
 from epitide.core.keywords import Texts, When
 from epitide.core.model import ForecastModel
 from epitide.core.surveillance import Note
+from epitide.core.threads import one_thread
 from epitide.core.wording import counted, listed
 from epitide.hub.config.reading import read_hub
 from epitide.hub.config.rounds import Round, all_rounds
@@ -32,6 +33,7 @@ from epitide.hub.verbs.options import check_options, own_models
 TRAINING_ROUNDS = 12
 
 
+@one_thread()
 def ensemble(
     hub: str | Path,
     model_id: str,

@@ -21,6 +21,7 @@ from epitide.core.keywords import Texts, When
 from epitide.core.model import ForecastModel
 from epitide.core.progress import track
 from epitide.core.surveillance import Note
+from epitide.core.threads import one_thread
 from epitide.core.wording import listed
 from epitide.hub.config.reading import read_hub
 from epitide.hub.config.rounds import Round, all_rounds, rounds_within, season_of
@@ -84,6 +85,7 @@ class Leaderboard:
         return f"<Leaderboard of {self.scores['model'].n_unique()} models>\n{self.summary()}"
 
 
+@one_thread()
 def score(
     hub: str | Path,
     *,

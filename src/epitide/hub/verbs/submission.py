@@ -23,6 +23,7 @@ from epitide.core.keywords import Texts, When
 from epitide.core.model import ForecastModel
 from epitide.core.repair_options import RepairOptions
 from epitide.core.surveillance import Note
+from epitide.core.threads import one_thread
 from epitide.core.wording import listed
 from epitide.hub.config.reading import read_hub
 from epitide.hub.config.rounds import Round, all_rounds
@@ -47,6 +48,7 @@ from epitide.hub.verbs.delivery import Delivery, Description, Format, Submission
 DEFAULT_MODEL = "ensemble"
 
 
+@one_thread()
 def submit(
     source: Source | Forecast | Sequence[Source | Forecast],
     hub: str | Path,
