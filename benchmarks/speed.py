@@ -10,7 +10,7 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,16 +28,16 @@ INTERVAL = {"generation_mean": MEAN_DAYS, "generation_sd": SD_DAYS}
 GENERATION = ("--generation-mean", MEAN_DAYS, "--generation-sd", SD_DAYS)
 FLUSIGHT = SHARED / "data/flusight/target-hospital-admissions_2025-01-15.csv"
 FORECASTERS = ("ensemble", "pretrained", "baseline", "climatology", "renewal", "epinode", "sird")
-JOBS: list[tuple[str, dict[str, object]]] = [
+JOBS: list[tuple[str, Mapping[str, object]]] = [
     ("inspect", {}),
     ("nowcast", {}),
     *(("rt", {"model": model} | INTERVAL) for model in ("cirl", "cori")),
     *(("forecast", {"model": model} | INTERVAL) for model in FORECASTERS),
     *(("rates", {"model": model} | INTERVAL) for model in ("epinode", "sird")),
-    ("fit", {} | INTERVAL),
+    ("fit", INTERVAL),
     ("scenario", {"change": -20} | INTERVAL),
     ("backtest", {"origins": 4} | INTERVAL),
-    ("report", {} | INTERVAL),
+    ("report", INTERVAL),
 ]
 ROUND, HUB_MODELS = "2025-01-18", ("Hub-baseline", "Team-a", "Team-b", "Team-c")
 COMPARED = ["Job", "Seconds", "MB", "Peer", "Its time", "Its MB", "Times as fast"]
@@ -58,7 +58,7 @@ class Timer:
     by_cpu: bool
 
     def cell(
-        self, verb: str, sources: list[Path], options: dict[str, object], output: str | None
+        self, verb: str, sources: list[Path], options: Mapping[str, object], output: str | None
     ) -> str:
         """The command's seconds, those of the call in Python, and the command's memory."""
         flags = [word for k, v in options.items() for word in (f"--{k.replace('_', '-')}", v)]
@@ -66,8 +66,11 @@ class Timer:
         run = run_measured([*EPITIDE, *verb.split(), *sources, *flags])
         shutil.rmtree(self.scratch / "out", ignore_errors=True)
         name = "read" if verb == "inspect" else verb.replace(" ", ".")
+        if verb.startswith("hub") and output is not None:
+            options = {**options, "output": self.scratch / "api" / verb}  # Or it writes to the hub.
         call = [name, json.dumps([sources, options], default=str)]
         api = run_measured([sys.executable, "-c", API_CALL, *call]).stdout.split()[self.by_cpu - 2]
+        shutil.rmtree(self.scratch / "api", ignore_errors=True)
         seconds = run.cpu_s if self.by_cpu else run.wall_s
         return f"{seconds:.1f} / {float(api):.2f} s, {run.peak_mb:.0f} MB"
 

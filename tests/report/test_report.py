@@ -344,7 +344,7 @@ def test_groups_keep_their_columns_in_every_file(tmp_path):
 def test_months_are_spoken_of_as_months(tmp_path):
     months = pl.date_range(date(2020, 1, 1), date(2021, 8, 1), "1mo", eager=True)
     table = pl.DataFrame(
-        {"month": months.dt.strftime("%Y-%m"), "cases": np.rint(200 * 1.1 ** np.arange(20))}
+        {"month": months.dt.strftime("%Y-%m"), "cases": np.rint(200 * 1.2 ** np.arange(20))}
     )
     result = epitide.report(table, tmp_path, cumulative=False, **QUICK, **GENERATION)
     assert re.search(r"by about \d+% a month.* in the last month", result.to_frame()["headline"][0])
@@ -372,7 +372,7 @@ def test_the_curves_of_a_line_lists_places_hide_small_counts_everywhere(tmp_path
     district = pl.when(pl.col("row") % 300 == 7).then(pl.lit("Hamlet"))
     district = district.when(pl.col("row") % 3 == 0).then(pl.lit("East")).otherwise(pl.lit("West"))
     cases = cases.with_columns(district=district).drop("row")
-    options = {"location": "district", **QUICK}
+    options = {"location": "district", **QUICK, **GENERATION}
     epitide.report(cases, tmp_path / "a", as_of="2024-03-03", smallest_cell=1, **options)
     result = epitide.report(cases, tmp_path, previous=tmp_path / "a", **options)
     assert np.nansum(result.data.signal.as_reported[1]) == 3
@@ -392,7 +392,7 @@ def test_the_curves_of_a_line_lists_places_hide_small_counts_everywhere(tmp_path
     hamlet = next(place for place in places(result._digest) if place.row == 1)
     keys = {row["key"] for chart in hamlet.charts.values() for row in chart["rows"]}
     assert not keys & {"REPORTED", "NOWCAST", "AVERAGE", "HAPPENED"}
-    assert hamlet.sparkline.observed == ""
+    assert hamlet.sparkline.observed == "" and result.cori is None
 
 
 def test_the_page_is_the_same_whether_or_not_its_templates_were_cached(tmp_path, monkeypatch):

@@ -111,7 +111,7 @@ def report(
     ahead = ahead and with_threshold(ahead, threshold, source, option_group(ReadOptions, options))
     result = Report(
         data=data,
-        **parts.trends(data)._asdict(),
+        **parts.trends(data, hides_counts=bool(cases and cases.shown))._asdict(),
         forecast=ahead,
         scenario=scenario_of(ahead, interventions, seed=seed) if ahead and interventions else None,
         backtest=ahead and parts.backtest(inputs, origins, **forecasting),

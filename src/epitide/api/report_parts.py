@@ -65,7 +65,7 @@ class Parts:
             self.omitted[part] = str(error)
             return None
 
-    def trends(self, data: Surveillance) -> Trends:
+    def trends(self, data: Surveillance, *, hides_counts: bool) -> Trends:
         data = self._newest(data, MOST_TREND_CELLS, "Rt, growth and report_data.csv", "rt")
         if (obstacle := rt_obstacle(data)) is not None:
             if data.generation is not None:
@@ -74,6 +74,9 @@ class Parts:
         if (trend := self.attempt("trend", rt, data)) is None:
             return Trends(None)
         of_cases = self.attempt("trend", growth, data) if "imported" in data.companions else None
+        if hides_counts:
+            # Each window's count can be worked out from the width of its interval.
+            return Trends(trend, of_cases)
         cori = self.attempt("sliding-window Rt", partial(rt, model="cori"), data)
         return Trends(trend, of_cases, cori)
 

@@ -27,7 +27,8 @@ def shown_curves(data: Surveillance, smallest: int) -> ShownCurves:
 
     days = by_week(signal.as_reported)
     hidden = by_period(_hidden_weeks(data, np.nansum(days, axis=2), smallest))
-    averaged = by_period(((days > 0) & (days < smallest)).any(axis=(0, 2))) & ~hidden & (cycle > 1)
+    has_small_day = np.count_nonzero((days > 0) & (days < smallest), axis=(0, 2)) > 0
+    averaged = by_period(has_small_day) & ~hidden & (cycle > 1)
 
     def shown(cells: Floats) -> Floats:
         weeks = by_week(cells)

@@ -62,7 +62,7 @@ def delimited_grid(name: str, text: bytes) -> Grid:
 def _line_count(text: bytes) -> int:
     """Several times as fast as `bytes.count`."""
     blocks = np.array_split(np.frombuffer(text, np.uint8), len(text) // BLOCK_BYTES + 1)
-    return sum(np.count_nonzero(block == ord("\n")) for block in blocks) + 1
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks) + 1
 
 
 def _parsed(text: bytes, separator: str, width: int, is_quoted: bool) -> Iterator[pl.DataFrame]:
