@@ -96,7 +96,7 @@ def test_bad_input_exits_2_and_names_the_cause(arguments, cause, source, capsys)
 def test_a_write_that_is_cut_short_exits_1_and_leaves_nothing(
     failure, said, source, tmp_path, monkeypatch, capsys
 ):
-    def write_parquet(_, path):
+    def write_parquet(_, path, **options):
         path.write_bytes(b"half")
         raise failure
 
