@@ -15,6 +15,7 @@ from epitide.core.generation import gamma_interval
 from epitide.core.levels import BAND_LEVELS
 from epitide.core.signal import Signal
 from epitide.models.cirl import Cirl
+from epitide.models.cirl.network import numpy_recurrence
 from epitide.models.cirl.results import chance_above_1
 
 STEP = np.r_[np.full(56, 1.3), np.full(56, 0.8)]
@@ -164,6 +165,16 @@ def test_any_counts_give_ordered_bands_or_a_status(values, step_days, mean_days)
     assert (np.diff(rt[:, given], axis=0) >= 0).all() and (rt[:, given] >= 0).all()
     assert not np.isin(result.status[0, ~given], RELIED_ON).any()
     assert ((result.p_above_1[0, given] > 0.5) == (rt[2, given] > 1)).all()
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 16, 17, 120])
+def test_the_recurrence_is_the_plain_loop_in_either_direction(length):
+    kept, added = np.random.default_rng(length).random((2, length, 3))
+    states = np.zeros((length, 3))
+    for period in range(1, length):
+        states[period] = kept[period - 1] * states[period - 1] + added[period - 1]
+    np.testing.assert_allclose(numpy_recurrence(kept, added, False), states)
+    np.testing.assert_allclose(numpy_recurrence(kept[::-1], added[::-1], True), states[::-1])
 
 
 def test_the_chance_above_1_is_exact_for_normal_bands():

@@ -6,6 +6,7 @@ itself: they close at a change and stay open across noise, as a Bayesian smoothe
 
 from collections.abc import Callable
 from functools import partial
+from math import isqrt
 from pathlib import Path
 from typing import NamedTuple
 
@@ -109,14 +110,29 @@ def in_slices(step: Callable[..., list[Floats]], *cells: Floats) -> list[Floats]
 
 
 def numpy_recurrence(kept: Floats, added: Floats, backwards: bool) -> Floats:
-    states = np.empty_like(added)
+    """Time is cut into stretches that are run side by side, since few large steps are faster."""
     way = slice(None, None, -1 if backwards else 1)
-    states[way][0] = 0
-    steps = zip(kept[way], added[way], states[way], states[way][1:], strict=False)
-    for keep, add, state, following in steps:
-        np.multiply(keep, state, following)
-        following += add
-    return states
+    result = np.empty_like(added)
+    kept, added, states = kept[way], added[way], result[way]
+    stretch = isqrt(len(kept))
+    starts = states[::stretch]
+    whole = (len(starts) - 1) * stretch
+
+    # What each stretch keeps of the state that enters it, and what it adds.
+    share, gain = kept[:whole:stretch].copy(), added[:whole:stretch].copy()
+    for offset in range(1, stretch):
+        share *= (keep := kept[offset:whole:stretch])
+        gain *= keep
+        gain += added[offset:whole:stretch]
+    starts[0] = 0
+    for number in range(len(share)):
+        starts[number + 1] = share[number] * starts[number] + gain[number]
+
+    for offset in range(stretch - 1):
+        now, following = slice(offset, -1, stretch), states[offset + 1 :: stretch]
+        np.multiply(kept[now], states[now], following)
+        following += added[now]
+    return result
 
 
 def initial_weights(

@@ -18,7 +18,7 @@ from epitide.models.shared.renewal_inputs import kernels_of, required_generation
 from epitide.models.shared.rt_months import as_months, as_weeks
 from epitide.numerics.renewal import growth_of_rt
 
-CELLS_PER_BATCH, MOST_THREADS = 16_384, 4
+CELLS_PER_BATCH, MOST_THREADS = 32_768, 4
 # One generation interval gives way to the next over so many days. Each is fitted with a margin.
 CHANGEOVER_DAYS, ERA_MARGIN_DAYS = 28, 35
 
