@@ -19,6 +19,7 @@ SHORT_BY, SHORTFALL_ODDS = 0.13, 4
 FITTED_TAILS = 12
 """Light, so that rare revisions widen the range and are not passed over as outliers."""
 DRAWN_TAILS, DRAWN_SCALE = 3, 0.85
+FEW_RISES, LARGEST_SWING = 5, 0.8
 MEMORY_PERIODS = {1: 4, 7: 14}
 """By the cycle: how far apart two periods are when their errors' correlation has fallen to 1/e."""
 
@@ -100,6 +101,28 @@ def past_errors(triangle: Floats, came: Ints, revisions: Revisions, batch: Float
         float((failed.sum() + 0.3) / (newest.sum() + 30)),
         SHORTFALL_ODDS * (short + 10 * usually_short) / (checked + 10),
     )
+
+
+def far_swing(revisions: Revisions, age: int, spell: int) -> Floats:
+    """`[location, 1]`: the log sd of a place's rises past an age, from one spell to the next.
+
+    The checks are too recent to show it. What all places share is left to them.
+    """
+    if age >= len(revisions.band):
+        return np.zeros((len(revisions.pooled), 1))
+    starts = np.arange(0, len(revisions.exposure), spell)
+    rises, exposure = (
+        np.add.reduceat(cells[::-1, :, revisions.band[age] :].sum(axis=2), starts)
+        for cells in (revisions.moves[0], revisions.exposure)
+    )
+    pooled_rises, pooled_exposure = (
+        cells[:, revisions.pooled].sum(axis=1, keepdims=True) for cells in (rises, exposure)
+    )
+    expected = exposure * pooled_rises / (pooled_exposure + 1e-9)
+    expected *= rises.sum(axis=0) / (expected.sum(axis=0) + 1e-9)
+    squares = np.log((rises + FEW_RISES) / (expected + FEW_RISES)) ** 2
+    spells = ((expected > 0).sum(axis=0) - 1).clip(1)
+    return np.sqrt(squares.sum(axis=0) / spells).clip(max=LARGEST_SWING)[:, None]
 
 
 def _exposed(change: Floats) -> Floats:
