@@ -95,7 +95,9 @@ def _from_heads(rows: DatedRows, heads: dict[Column, int], notes: Notes) -> Date
         release[delays == delays[0]].max(), release[is_positive & are_reports].max(initial=0)
     )
     late = replace(late, release=release, are_reports=are_reports, version="delay")
-    return late.take(values.filled & (release <= newest))
+    # A blank is kept to be judged, unless its whole release was missed.
+    came = np.isin(release, release[values.filled]) if are_reports else values.filled
+    return late.take(came & (release <= newest))
 
 
 def _are_running(table: Table, columns: list[Column]) -> bool:

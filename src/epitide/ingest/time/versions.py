@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from epitide.core.arrays import Floats, Ints
+from epitide.core.arrays import Bools, Floats, Ints
 from epitide.core.releases import Releases
 from epitide.core.timeline import Timeline
 from epitide.ingest.text.cells import distinct, first_rows, groups
@@ -56,9 +56,18 @@ def restated(
 
 
 def accumulated(
-    location_count: int, timeline: Timeline, day: Ints, location: Ints, period: Ints, value: Floats
+    location_count: int,
+    timeline: Timeline,
+    day: Ints,
+    location: Ints,
+    period: Ints,
+    value: Floats,
+    lost: Bools | None = None,
 ) -> Releases:
-    """One release a period or report. A cell is 0 from its own last day until its first report."""
+    """One release a period or report. A cell is 0 from its own last day until its first report.
+
+    It is unknown from any report that was `lost`.
+    """
     every_location, every_period = np.indices((location_count, timeline.length)).reshape(2, -1)
     ends = timeline.days
     day = np.concatenate([ends[every_period], np.maximum(day, ends[period])])
@@ -69,7 +78,11 @@ def accumulated(
     ).astype(float)
     rows = first_rows(report)
     day, location, period = day[rows], location[rows], period[rows]
-    so_far = _running(arrived, location * timeline.length + period)
+    cell = location * timeline.length + period
+    so_far = _running(arrived, cell)
+    if lost is not None:
+        losses = np.bincount(report[len(every_period) :], lost, len(rows)).astype(float)
+        so_far[_running(losses, cell) > 0] = np.nan
     return _by_day(distinct(day)[0], day, location, period, so_far)
 
 

@@ -17,6 +17,7 @@ from epitide.ingest.text.vocabulary import DASHES, Meaning, meaning
 from epitide.ingest.time import versions
 from epitide.ingest.values import running_totals
 from epitide.ingest.values.gaps import Omission, reported_later
+from epitide.ingest.values.lost_reports import lost_reports
 from epitide.ingest.values.rows import Rows
 from epitide.ingest.values.running_totals import WrittenTotals
 from epitide.ingest.wording import Notes, quoted
@@ -54,7 +55,13 @@ def read_signal(
     if release is not None and rows.dated.are_reports:
         if cumulative:
             raise InputError("Reports that add up are not running totals. Leave out --cumulative.")
-        reports = (release, rows.places.index, rows.period, numbers)
+        lost = lost_reports(rows, numbers, ~column.filled)
+        if lost.any():
+            notes.warning(
+                f"Read as unknown: {counted(int(lost.sum()), 'blank')} in {column.title} where "
+                "many reports were due, and so the totals that they belong to."
+            )
+        reports = (release, rows.places.index, rows.period, numbers, lost)
         releases = versions.accumulated(rows.shape[0], rows.timeline, *reports)
         return Signal(column.name, releases.latest(rows.shape), kind, releases=releases), None
     releases = _releases(rows, numbers)
