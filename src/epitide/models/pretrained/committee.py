@@ -23,22 +23,19 @@ def shipped(name: str) -> list[Weights]:
 
 
 def log_quantiles(
-    windows: Windows, horizons: Ints, totals: Bools | None = None, rows: Ints | None = None
+    windows: Windows, horizons: Ints, totals: Bools | None = None, wanted: Bools | None = None
 ) -> tuple[Floats, Floats]:
     """`[level, origin, place, horizon]` quantiles of `log1p(scale * value)`, and that scale.
 
-    With `rows`, the other places only count towards the group, and their quantiles are NaN.
+    Places that are not `wanted`, by `[origin, place]`, only count towards the group, and get NaN.
     """
     features = describe(windows, horizons, totals)
-    chosen = slice(None) if rows is None else rows
-    state, outlook = features.state[:, chosen], features.outlook[:, chosen]
-    leading = outlook.shape[:3]
-    state = state.reshape(-1, state.shape[-1])
-    outlook = np.ascontiguousarray(outlook).reshape(len(state), len(horizons), outlook.shape[-1])
+    chosen = np.ones(features.state.shape[:2], bool) if wanted is None else wanted
+    state, outlook = (np.ascontiguousarray(x[chosen]) for x in (features.state, features.outlook))
     days = (horizons * windows.cadence.days).astype(np.float32)[None]
     networks = shipped(windows.cadence.adjective)
     logs = np.full((*features.level.shape, len(HUB_LEVELS)), np.nan, np.float32)
     if len(state):
         total = np.sum([predict(weights, state, outlook, days) for weights in networks], axis=0)
-        logs[:, chosen] = total.reshape(*leading, -1) / len(networks)
+        logs[chosen] = total.reshape(len(state), len(horizons), -1) / len(networks)
     return np.moveaxis(logs, -1, 0) + features.level, features.scale

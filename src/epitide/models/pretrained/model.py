@@ -86,11 +86,16 @@ class PretrainedFit:
         totals = np.arange(len(horizons)) >= len(periods)
         told = self._stories()
         lone = self.origins.rising_alone
-        answers = [_answer(origins, weight > 0, lone, horizons, totals) for origins, weight in told]
-        scale = answers[0][1]
+        weights = np.stack([weight for _, weight in told])
+        # The stories go through the networks together, as if each were an origin.
+        windows = _side_by_side([origins.windows(NOW) for origins, _ in told])
+        logs, scales = log_quantiles(windows, horizons, totals, (weights > 0) & ~lone)
+        logs, batched, scale = logs.swapaxes(0, 1), _batched_weekly(windows), scales[0]
+        for story, (origins, weight) in enumerate(told):
+            apart = ((weight > 0) & lone, (weight > 0) & batched[story])
+            _answer_apart(logs[story], origins, *apart, horizons, totals)
         # Rates are scaled by their mean, which differs a little between stories.
-        logs = np.stack([quantiles + np.log(scale / own) for quantiles, own in answers])
-        logs = mixed_quantiles(logs, np.stack([weight for _, weight in told]), HUB_LEVELS)
+        logs = mixed_quantiles(logs + np.log(scale / scales)[:, None], weights, HUB_LEVELS)
         return Outlook(logs[..., ~totals], logs[..., -steps:], scale)
 
     def _stories(self) -> list[tuple[Origins, Floats]]:
@@ -104,30 +109,37 @@ class PretrainedFit:
         return [(self.origins, plain * 1.0), *doubted]
 
 
-def _answer(
-    origins: Origins, wanted: Bools, lone: Bools, horizons: Ints, totals: Bools
-) -> tuple[Floats, Floats]:
-    """Log quantiles and their scale. Quiet places say nothing of a lone outbreak's course."""
-    windows = origins.windows(NOW)
-    logs, scale = log_quantiles(windows, horizons, totals, np.flatnonzero(wanted & ~lone))
-    if (rows := np.flatnonzero(wanted & lone)).size:
+def _side_by_side(windows: list[Windows]) -> Windows:
+    axes = {"values": 0, "log_sd": 0, "in_group": 0, "days_since_year_end": 0, "generation_days": 1}
+    joined = {
+        name: np.concatenate([getattr(each, name) for each in windows], axis)
+        for name, axis in axes.items()
+    }
+    return replace(windows[0], **joined)
+
+
+def _answer_apart(
+    logs: Floats, origins: Origins, lone: Bools, batched: Bools, horizons: Ints, totals: Bools
+) -> None:
+    """Fills in `[level, place, horizon]` for the places that the group would mislead."""
+    if (rows := np.flatnonzero(lone)).size:
+        # Quiet places say nothing of a lone outbreak's course.
         each_alone = origins.windows(np.zeros_like(rows), rows[:, None])
-        logs[:, 0, rows] = log_quantiles(each_alone, horizons, totals)[0][:, :, 0]
-    if (rows := np.flatnonzero(wanted & _batched_weekly(windows))).size:
+        logs[:, rows] = log_quantiles(each_alone, horizons, totals)[0][:, :, 0]
+    if (rows := np.flatnonzero(batched)).size:
         # These are weekly data in all but name, so the weekly networks know their totals better.
         days = origins.windows(np.zeros_like(rows), rows[:, None])
         by_week = days.values[..., days.values.shape[-1] % 7 :].reshape(len(rows), 1, -1, 7)
         weeks = replace(days, values=by_week.sum(axis=-1), cadence=Cadence.WEEK)
         first_total = np.count_nonzero(~totals)
-        logs[:, 0, rows, first_total:] = log_quantiles(weeks, horizons[totals] // 7)[0][:, :, 0]
-    return logs[:, 0], scale[0]
+        logs[:, rows, first_total:] = log_quantiles(weeks, horizons[totals] // 7)[0][:, :, 0]
 
 
 def _batched_weekly(windows: Windows) -> Bools:
-    """`[place]`: daily counts of which one weekday has had most in each of the last weeks."""
-    recent = windows.values[0, :, -7 * BATCH_WEEKS :]
+    """`[origin, place]`: daily counts of which one weekday had most in each of the last weeks."""
+    recent = windows.values[..., -7 * BATCH_WEEKS :]
     daily_counts = windows.cadence is Cadence.DAY and windows.measure == "count"
-    if not daily_counts or recent.shape[1] < 7 * BATCH_WEEKS:
-        return np.zeros(len(recent), bool)
-    weeks = recent.reshape(len(recent), BATCH_WEEKS, 7)
-    return (weeks > BATCH_SHARE * weeks.sum(axis=2, keepdims=True)).all(axis=1).any(axis=1)
+    if not daily_counts or recent.shape[2] < 7 * BATCH_WEEKS:
+        return np.zeros(recent.shape[:2], bool)
+    weeks = recent.reshape(*recent.shape[:2], BATCH_WEEKS, 7)
+    return (weeks > BATCH_SHARE * weeks.sum(axis=3, keepdims=True)).all(axis=2).any(axis=2)
