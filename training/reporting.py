@@ -7,12 +7,12 @@ import numpy as np
 
 from epitide.core.arrays import Array, Bools, Floats
 from epitide.core.cadence import Cadence
-from epitide.numerics.backend import jax, jnp, optax
+from epitide.numerics.backend import jnp, optax
 from epitide.numerics.layers import Weights
 from epitide.numerics.series import right_aligned
 from epitide.numerics.training import adam
 from epitide.repair.stories import network
-from epitide.repair.stories.network import BACKLOG_AGES, LATE_AGES, WINDOW
+from epitide.repair.stories.network import BACKLOG_AGES, WINDOW
 from epitide.simulation.chain import observe
 from epitide.simulation.draws import Rng, log_uniform
 from epitide.simulation.releases import known_so_far
@@ -24,16 +24,17 @@ BATCH = 512
 ROWS = {Cadence.DAY: 32_000, Cadence.WEEK: 12_000, Cadence.MONTH: 2_000}
 # Each epidemic is seen with several draws of its faults, which cost little.
 FAULT_DRAWS = 3
+# Student's degrees of freedom. Under a normal, the rare wild series would set every estimate.
+USUAL_TAILS = 3
 
 
 class Batch(NamedTuple):
-    """By series, and then by age. `usual` and `late` are on the scale log(1 + count)."""
+    """By series, and then by age. `usual` is on the scale log(1 + count)."""
 
     inputs: Floats
     incomplete: Floats
     backlog: Floats
     usual: Floats
-    late: Floats
 
 
 def examples(rng: Rng, cadence: Cadence, rows: int, fault_draws: int) -> list[Batch]:
@@ -76,20 +77,13 @@ def _with_faults(rng: Rng, final: Floats, cadence: Cadence, listed: Bools) -> Ba
     added = backlogs(np.nan_to_num(shown), endings.draw_backlogs(rng, final, cadence, listed))
     inputs = network.network_inputs((shown + added)[:, 0], cadence, listed=listed, elapsed=elapsed)
 
-    def by_age(cells: Floats, ages: int) -> Floats:
-        return np.nan_to_num(right_aligned(cells[:, 0], ages)[:, ::-1]).astype(np.float32)
+    def by_age(cells: Floats) -> Floats:
+        return np.nan_to_num(right_aligned(cells[:, 0], BACKLOG_AGES)[:, ::-1])
 
-    def logs(counts: Floats) -> Floats:
-        # Whole numbers are blurred a little, or a normal would collapse onto them.
-        return np.log1p(counts + rng.uniform(-0.25, 0.25, counts.shape)).astype(np.float32)
-
-    return Batch(
-        inputs,
-        incomplete.astype(np.float32),
-        np.sign(by_age(added, BACKLOG_AGES)),
-        logs(by_age(shown, BACKLOG_AGES)),
-        logs(by_age(final - shown, LATE_AGES)),
-    )
+    # Whole numbers are blurred a little, or a density would collapse onto them.
+    usual = np.log1p(by_age(shown) + rng.uniform(-0.25, 0.25, (rows, BACKLOG_AGES)))
+    targets = (incomplete, np.sign(by_age(added)), usual)
+    return Batch(inputs, *(cells.astype(np.float32) for cells in targets))
 
 
 def pool(rng: Rng, share: float, fault_draws: int) -> Batch:
@@ -110,27 +104,13 @@ def batches(rng: Rng) -> Iterator[Batch]:
                 yield Batch(*(cells[rows] for cells in drawn))
 
 
-def _late_log_density(answer: network.Answer, late: Array) -> Array:
-    """Of normals with two factors, by the Woodbury identity."""
-    error = (late[:, None] - answer.late_mean) / answer.late_sd
-    first, second = jnp.moveaxis(answer.late_loadings / answer.late_sd[..., None], -1, 0)
-    a, b, c = 1 + (first**2).sum(-1), (first * second).sum(-1), 1 + (second**2).sum(-1)
-    u, v, determinant = (first * error).sum(-1), (second * error).sum(-1), a * c - b**2
-    distance = (error**2).sum(-1) - (c * u**2 - 2 * b * u * v + a * v**2) / determinant
-    each = -(distance + jnp.log(determinant)) / 2 - jnp.log(answer.late_sd).sum(-1)
-    return jax.nn.logsumexp(each + jax.nn.log_softmax(answer.mixture_logit), axis=1)
-
-
 def loss(weights: Weights, batch: Batch) -> Array:
     answer = network.forward(weights, jnp.asarray(batch.inputs))
     entropy = optax.sigmoid_binary_cross_entropy
-    usual = ((batch.usual - answer.usual_mean) / answer.usual_sd) ** 2 / 2 + jnp.log(
-        answer.usual_sd
-    )
+    error = (batch.usual - answer.usual_mean) / answer.usual_sd
+    usual = (USUAL_TAILS + 1) / 2 * jnp.log1p(error**2 / USUAL_TAILS) + jnp.log(answer.usual_sd)
     backlog = entropy(answer.backlog_logit, batch.backlog) + 0.6 * batch.backlog * usual
-    incomplete = entropy(answer.incomplete_logit, batch.incomplete)
-    late = -0.1 * batch.incomplete * _late_log_density(answer, batch.late)
-    return jnp.mean(incomplete + late + backlog.sum(axis=1))
+    return jnp.mean(entropy(answer.incomplete_logit, batch.incomplete) + backlog.sum(axis=1))
 
 
 RECIPES = (

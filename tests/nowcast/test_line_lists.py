@@ -6,7 +6,9 @@ import pytest
 from support import shared_path
 
 import epitide
-from epitide.repair.nowcast import final_draws
+from epitide.core.repair_options import RepairOptions
+from epitide.repair import repair
+from epitide.repair.nowcast import completion
 
 START = date(2024, 3, 4)
 
@@ -45,7 +47,7 @@ def waits(rng, mean, size):
 
 def last_week(data):
     """`[location, level]`: the 2.5%, 50% and 97.5% quantiles of the last 7 days' total."""
-    totals = final_draws(data, data.signal)[..., -7:].sum(axis=2)
+    totals = completion(data, data.signal).values()[..., -7:].sum(axis=2)
     return np.quantile(totals, [0.025, 0.5, 0.975], axis=0).T
 
 
@@ -99,7 +101,7 @@ def test_cases_without_an_onset_are_placed_by_the_delay():
     blank = rng.random(len(onsets)) < np.where(onsets + delays > 43, 0.8, 0.2)
     data = listed(onsets, delays, 50, blank=blank)
     draws, final = (
-        final_draws(data, data.signal)[:, 0],
+        completion(data, data.signal).values()[:, 0],
         np.bincount(onsets)[-data.timeline.length :],
     )
     assert draws.sum(axis=1).min() >= (onsets + delays < 50).sum()
@@ -121,7 +123,7 @@ def test_a_week_under_way_is_completed(days):
     rng = np.random.default_rng(7)
     onsets = cases(rng, np.full(84, 40))
     data = listed(onsets, waits(rng, 3, len(onsets)), days, per="week")
-    medians = np.median(final_draws(data, data.signal)[:, 0, -2:], axis=0)
+    medians = np.median(completion(data, data.signal).values()[:, 0, -2:], axis=0)
     np.testing.assert_allclose(medians, np.bincount(onsets // 7)[-2:], rtol=0.2)
 
 
@@ -147,7 +149,7 @@ def test_no_line_list_explodes(seed):
     delays[:3], blank[:3] = (0, 2, 1), False
     places = rng.choice(["east", "west", "north"], len(onsets), p=[0.9, 0.09, 0.01])
     data = listed(onsets, delays, days, places if seed % 2 else None, blank)
-    draws = final_draws(data, data.signal)
+    draws = completion(data, data.signal).values()
     unplaced = 0 if data.signal.unplaced is None else data.signal.unplaced
     known = np.nansum(data.values + unplaced, axis=1)
     assert (np.nan_to_num(draws - data.values[:, -draws.shape[2] :]) >= 0).all()
@@ -160,3 +162,12 @@ def test_the_sample_line_list_is_not_a_decline():
     assert data.signal.as_reported[0, -7:].sum() == 77
     assert data.values[0, -7:].sum() == pytest.approx(157, rel=0.15)
     assert data.values[0, -7:].sum() >= data.values[0, -14:-7].sum()
+
+
+@pytest.mark.parametrize(("before", "asked"), [(11, True), (3, False)])
+def test_faster_reports_in_a_small_list_are_said_to_look_like_a_rise(before, asked):
+    rng = np.random.default_rng(0)
+    onsets = cases(rng, np.full(30, 4))
+    delays = waits(rng, np.interp(onsets, [10, 26], [before, 3]), len(onsets))
+    data = repair(listed(onsets, delays, 30), RepairOptions(repair=False))
+    assert ("getting faster" in data.open_questions.get("all", "")) == asked

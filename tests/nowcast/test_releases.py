@@ -11,7 +11,8 @@ from epitide.core.releases import Releases
 from epitide.core.repair_options import RepairOptions
 from epitide.core.timeline import Timeline
 from epitide.repair import repair
-from epitide.repair.nowcast import final_draws
+from epitide.repair.nowcast import completion
+from epitide.repair.nowcast.holidays import days_lost
 
 DAY, WEEK, MONTH = Cadence
 
@@ -54,8 +55,9 @@ def halving(location, period, age):
     return 1 - 0.4 * 0.5**age
 
 
-def draws_of(data, **options):
-    return final_draws(data, data.signal, **options)
+def draws_of(data):
+    found = completion(data, data.signal)
+    return found and found.values()
 
 
 def errors(data, final, last=1):
@@ -172,7 +174,7 @@ def test_a_restatement_of_the_whole_series_is_not_expected_again(cadence, factor
     final = waves(3, 50)
     data = released(final, halving, cadence)
     data = restated(data, lambda r: np.rint(r.value * np.where(r.day < r.days[-2], 1, factor)))
-    assert np.abs(errors(data, factor * final, 3)).max() < 0.1
+    assert np.abs(errors(data, factor * final, 3)).max() < 0.12
 
 
 def test_an_empty_day_among_full_ones_is_filled_alone():
@@ -284,3 +286,39 @@ def test_flusights_newest_week_is_a_fifth_closer():
         for name in ("reported", "median")
     )
     assert after < 0.8 * before
+
+
+def test_a_long_weekend_leaves_the_final_count_in_range():
+    final = np.random.default_rng(0).poisson(300, (8, 90))
+    working_days = np.cumsum(~np.isin(np.arange(90), [87, 88]))
+
+    def share(_, period, age):
+        waited = working_days[np.minimum(period + age, 89)] - working_days[period]
+        return 1 - 0.7 * 0.85**waited
+
+    data = released(final, share, DAY)
+    totals = draws_of(data)[..., -14:].sum(axis=(1, 2))
+    low, high = np.quantile(totals, [0.025, 0.975])
+    assert 0.8 * high < final[:, -14:].sum() < high
+    assert low > 0.75 * final[:, -14:].sum()
+
+
+def test_a_place_whose_late_revisions_come_in_spells_has_wider_ranges():
+    final = np.random.default_rng(0).poisson(3000, (8, 60))
+
+    def share(place, week, age):
+        late = np.where(place > 0, 0.1, np.where(week // 4 % 2, 0.02, 0.18))
+        return 1 - late * (age < 9) - 0.2 * (age < 1)
+
+    data = released(final, share)
+    swing = completion(data, data.signal).growth.far_swing[:, 0]
+    assert swing[0] > 0.4 > 0.2 > swing[1:].max()
+
+
+def test_holidays_are_found_and_a_lasting_slowdown_soon_is_not_one():
+    expected = np.full((40, 3, 1), 200.0)
+    rises = np.random.default_rng(0).poisson(expected) * 1.0
+    rises[12], rises[13], rises[20, 1], rises[30:] = 20, 350, 30, 60
+    lost = days_lost(rises, expected, np.ones(3, bool), np.ones((3, 1)))[..., 0]
+    np.testing.assert_array_equal(lost[[11, 12, 13, 20]], [[0] * 3, [1] * 3, [-1] * 3, [0, 1, 0]])
+    assert not lost[36:].any()

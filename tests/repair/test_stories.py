@@ -10,11 +10,14 @@ from scipy.stats import norm
 from support import make_data
 
 import epitide
+from epitide.core.cadence import Cadence
 from epitide.core.forecast import Forecast
 from epitide.core.levels import HUB_LEVELS
 from epitide.core.repair_options import RepairOptions
 from epitide.models.shared.doubt import mixed_quantiles, stories
 from epitide.repair import repair
+from epitide.repair.stories.to_come import still_to_come
+from epitide.repair.stories.trend import Pace, Trend, ahead, drawn_levels, updated
 
 
 def steady(periods, level, seed=0):
@@ -157,3 +160,57 @@ def test_any_model_is_run_on_both_readings_and_each_path_follows_its_own_draw():
     assert 0.03 < real.mean() < 0.9
     assert (result.paths[real, 0, 0] == 1000).all()
     assert np.median(result.paths[~real, 0, 0]) < 50
+
+
+def test_a_calm_series_is_completed_closely():
+    shown = np.rint(steady(60, 30, 1) * np.r_[np.ones(54), 0.35, 0.1, 0.1, 0.05, 0, 0])
+    to_come = still_to_come(np.random.default_rng(0), shown[None], Cadence.DAY, 400)
+    low, high = np.quantile(to_come[:, 0, -7:].sum(axis=1) + shown[-7:].sum(), [0.25, 0.75])
+    assert 130 < low < 210 < high < 290
+
+
+def test_a_completed_end_keeps_its_trend_and_weekdays():
+    day = np.arange(56)
+    rate = 400 * np.exp(0.03 * day) * np.where(day % 7 == 4, 0.3, 1)
+    shown = np.random.default_rng(0).poisson(rate * (1 - np.exp(-(55.5 - day) / 3))) * 1.0
+    to_come = still_to_come(np.random.default_rng(0), shown[None], Cadence.DAY, 400)
+    middle = np.median(to_come[:, 0, -7:], axis=0) + shown[-7:]
+    np.testing.assert_allclose(middle, rate[-7:], rtol=0.15)
+
+
+def test_the_trends_draws_match_the_exact_normal_posterior():
+    rng, seen, noise = np.random.default_rng(0), np.array([0.3, 0.1, 0.9, 1.0]), 0.2
+    pace, filtered = Pace(np.array(0.05), np.array(0.02), 0.9), []
+    trend = Trend(*(np.full(20_000, each) for each in (0, 0, 1, 0, 0.1)))
+    for value in seen:
+        filtered.append(trend := updated(ahead(trend, pace), value, np.array(noise)))
+    drawn = drawn_levels(rng, filtered, [pace] * 4)
+    # Each level as a sum of independent shocks: the start, then two for each period.
+    shocks, levels = np.diag(np.sqrt([1, 0.1, *[0.05, 0.02] * 4])), []
+    level, slope = shocks[:2]
+    for own, turn in shocks[2:].reshape(4, 2, -1):
+        level, slope = level + slope + own, 0.9 * slope + turn
+        levels.append(level)
+    prior = np.array(levels) @ np.transpose(levels)
+    gain = prior @ np.linalg.inv(prior + noise * np.eye(4))
+    np.testing.assert_allclose(drawn.mean(axis=0), gain @ seen, atol=0.01)
+    np.testing.assert_allclose(np.cov(drawn.T), prior - gain @ prior, atol=0.005)
+
+
+def test_a_backlog_gives_way_to_the_usual_count():
+    last = repair(make_data([*steady(60, 300, 1), 6000])).signal.draws[:, 0, -1]
+    low, high = np.quantile(last[last < 6000], [0.25, 0.75])
+    assert 270 < low < 300 < high < 330
+
+
+@pytest.mark.parametrize(("others", "lifted"), [(0.3, True), (1, False)])
+def test_a_drop_in_every_place_is_stronger_evidence_than_a_drop_in_one(others, lifted):
+    values = np.array([steady(40, level, seed) for seed, level in enumerate([15, *[900] * 6])])
+    values[0, -1], values[1:, -1] = 6, np.rint(others * values[1:, -1])
+    assert (repair(make_data(values, 7)).values[0, -1] > 9) == lifted
+
+
+@pytest.mark.parametrize("end", [[10, 3, 4, 2, 0, 0], [31, 29, 700]])
+def test_a_flat_series_with_a_doubtful_end_has_no_verdict(end):
+    result = epitide.report(make_data([*steady(54, 30), *end]), origins=0)
+    assert result.to_frame()["verdict"].item() == "unclear"

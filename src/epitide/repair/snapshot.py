@@ -12,12 +12,13 @@ from epitide.core.surveillance import Note, Surveillance
 from epitide.repair.faults import repair_faults
 from epitide.repair.gaps import after_silence
 from epitide.repair.notes import describe, open_question_notes
-from epitide.repair.nowcast import final_draws
+from epitide.repair.nowcast import completion
 from epitide.repair.rulings import Rulings, rulings_on
 from epitide.repair.stories.backlogs import MOVED_FROM, Spikes, weigh_spikes
 from epitide.repair.stories.draws import completed, with_both_readings
 from epitide.repair.stories.late import late_reports
-from epitide.repair.stories.questions import drop_questions, spike_questions
+from epitide.repair.stories.questions import delay_questions, drop_questions, spike_questions
+from epitide.repair.waves import wave_questions
 
 MOST_DRAWS, FEWEST_DRAWS, DRAWS_IN_ALL = 400, 100, 200_000
 DAYS_TO_JUDGE = 2
@@ -40,6 +41,8 @@ def repair(data: Surveillance, options: RepairOptions | None = None) -> Surveill
         return _with_signals_repaired(data, options) if unrepaired else data
     data, rulings = _with_signals_repaired(data, options), rulings_on(data, options)
     signal, notes, questions = _repaired(data, data.signal.unrepaired(), options, rulings)
+    for location, text in wave_questions(replace(data, signal=signal)):
+        questions[location] = f"{questions.get(location, '')} {text}".lstrip()
     companions = dict(data.companions)
     for_companions = replace(rulings, backlog=np.zeros_like(rulings.backlog))
     for role, companion in data.companions.items():
@@ -78,16 +81,19 @@ def _repaired(data: Surveillance, raw: Signal, options: RepairOptions, rulings: 
         rng = np.random.default_rng(0)
         count = int(np.clip(DRAWS_IN_ALL // len(reports), FEWEST_DRAWS, MOST_DRAWS))
         so_far = replace(signal, values=np.where(faults.unreported_tail, 0, signal.values))
-        draws = final_draws(data, so_far) if raw.releases else None
-        if draws is None and not raw.stock:
-            late = late_reports(rng, data, raw, reports - faults.moved, rulings.keep, count)
+        draws = None
+        if nowcast := completion(data, so_far):
+            draws = nowcast.values()
+            questions |= delay_questions(data, draws, nowcast.growth.delay_days)
+        elif not raw.stock:
+            late = late_reports(rng, data, signal, reports - faults.moved, rulings.keep, count)
             questions |= drop_questions(data, so_far, late)
             # Zeros that are only a closed office stay unknown, unless the end is in doubt anyway.
             known = np.where(late.probability[:, None] > 0.5, so_far.values, signal.values)
             draws = late.added_to(known)
         if draws is not None:
             signal, count = completed(signal, draws, rulings.keep, cadence.cycle), len(draws)
-        signal = with_both_readings(rng, signal, spikes, faults.moved, count)
+        signal, spikes = with_both_readings(rng, signal, spikes, faults.moved, cadence, count)
         questions |= spike_questions(data, signal, spikes)
     return Outcome(signal, describe(data, signal, faults.moved), questions)
 

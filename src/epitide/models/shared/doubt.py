@@ -13,6 +13,7 @@ STORIES = 8
 # Up to this doubt about the last week's log total, `log_sd` alone tells a model enough.
 SLIGHT_DOUBT = 0.12
 BISECTIONS = 22
+SHAPE_PERIODS = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,8 @@ def stories(data: Surveillance) -> list[Story]:
     rows = np.flatnonzero(logs.std(axis=0) > SLIGHT_DOUBT)
     if not rows.size:
         return [Story(data, np.ones(places))]
-    nearest, members = _clusters(logs[:, rows])
+    members = _clusters(logs[:, rows])
+    nearest = _most_typical(signal.draws[:, rows], members, np.broadcast_to(floor, places)[rows])
     told = []
     for number, (draw, member) in enumerate(zip(nearest, members, strict=True)):
         values, draws = signal.values.copy(), np.full(logs.shape, number == 0)
@@ -52,8 +54,8 @@ def stories(data: Surveillance) -> list[Story]:
     return [story for story in told if story.weight.any()]
 
 
-def _clusters(logs: Floats) -> tuple[Ints, Bools]:
-    """K-means of `[draw, location]`: the draw nearest each centre, and each cluster's members.
+def _clusters(logs: Floats) -> Bools:
+    """`[story, draw, location]`: the members of each cluster, by k-means of `[draw, location]`.
 
     Unlike equal strata, it keeps an unlikely story that is far from the rest.
     """
@@ -66,7 +68,20 @@ def _clusters(logs: Floats) -> tuple[Ints, Bools]:
         )
         count = members.sum(axis=1)
         centres = np.where(count > 0, (members * logs).sum(axis=1) / count.clip(1), centres)
-    return np.abs(logs - centres[:, None]).argmin(axis=1), members
+    return members
+
+
+def _most_typical(draws: Floats, members: Bools, floor: Floats) -> Ints:
+    """`[story, location]`: the member whose whole end is nearest its cluster's mean.
+
+    Draws with one total still rise or fall, and an untypical one would sway the verdict.
+    """
+    newest_first = np.nancumsum(draws[..., : -SHAPE_PERIODS - 1 : -1], axis=2)
+    logs = np.log(newest_first + floor[:, None]).swapaxes(0, 1)
+    shares = (members / members.sum(axis=1, keepdims=True).clip(1)).transpose(2, 0, 1)
+    centres = shares @ logs
+    distance = (logs**2).sum(axis=2)[:, None] - 2 * centres @ logs.swapaxes(1, 2)
+    return np.where(shares > 0, distance, np.inf).argmin(axis=2).T
 
 
 def mixed_paths(

@@ -22,6 +22,7 @@ from epitide.numerics.paths import (
 )
 from epitide.numerics.scales import from_odds, pseudo_count_scale, to_odds
 from epitide.numerics.series import known_mean, last_known
+from epitide.repair.waves import SPACING_CV, may_hide_waves, wave_spacing
 
 LONGEST_SILENCE_DAYS = 365
 TRACE = 1e-6
@@ -100,14 +101,17 @@ class Origins:
         if data.generation and timeline.cadence is Cadence.DAY:
             moments = {each: (each.mean_days, each.sd_days) for each in set(data.generation)}
             generation = np.array([moments[each] for each in data.generation]).T
+        values, generation = up_to_origins(self.values, length, np.nan), generation[:, rows]
+        if may_hide_waves(data):
+            generation = np.multiply.outer([1, SPACING_CV], wave_spacing(values))
         return Windows(
-            self.unbounded(up_to_origins(self.values, length, np.nan)),
+            self.unbounded(values),
             timeline.cadence,
             self.measure,
             log_sd,
             self.in_group[rows],
             np.where(timeline.dated, timeline.days[newest[:, 0]], np.nan) - YEAR_END_DAY,
-            generation[:, rows],
+            generation,
         )
 
     def features(self, back: Ints, horizons: Ints, rows: Ints | None = None) -> Features:

@@ -9,9 +9,9 @@ from epitide.core.arrays import Floats
 from epitide.core.cadence import Cadence
 from epitide.core.delays import DelayDistribution
 from epitide.core.errors import InputError
-from epitide.core.generation import stand_in_interval
 from epitide.core.surveillance import Surveillance
 from epitide.numerics.scales import count_scale
+from epitide.repair.waves import stand_in_intervals
 
 SHORTEST_MONTHLY_INTERVAL_DAYS = 15
 
@@ -48,7 +48,7 @@ def shows_rt(interval: DelayDistribution, cadence: Cadence) -> bool:
 
 
 def with_stand_in_generation(data: Surveillance) -> Surveillance:
-    return replace(data, generation=(stand_in_interval(),) * len(data.locations))
+    return replace(data, generation=stand_in_intervals(data))
 
 
 def kernels_of(generation: Sequence[DelayDistribution], tail: float = 1e-4) -> Floats:

@@ -51,11 +51,12 @@ WITHHELD = {
 Trend = RtEstimate | GrowthEstimate
 
 
-def verdict_of(p_growing: float) -> Verdict:
+def verdict_of(p_growing: float, in_question: bool = False) -> Verdict:
+    """Where the reports can be read two ways, the less likely reading alone can make a lean."""
     # Judged on the whole percentage that the reader sees, so that word and number always agree.
     percent = round(100 * p_growing)
     lean = max(percent, 100 - percent) / 100
-    if lean < LIKELY:
+    if lean < (SURE if in_question else LIKELY):
         return Verdict.UNCLEAR
     if percent > 50:
         return Verdict.GROWING if lean >= SURE else Verdict.LIKELY_GROWING
@@ -83,8 +84,10 @@ def verdict_table(
         for row, location in enumerate(data.locations):
             if location in trend.failures:
                 judged[row] = False
+            elif judged[row]:
+                verdicts[row] = verdict_of(p_growing[row], location in data.open_questions)
             else:
-                verdicts[row] = verdict_of(p_growing[row]) if judged[row] else WITHHELD[status[row]]
+                verdicts[row] = WITHHELD[status[row]]
     last_case, ending = _endings(data)
     for row, verdict in ending.items():
         if not judged[row] and verdicts[row] != Verdict.NO_RECENT_DATA:

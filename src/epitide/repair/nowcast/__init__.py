@@ -4,6 +4,6 @@
 `course` weighs that growth against each series' own course, and `draws` turns it into values.
 """
 
-from epitide.repair.nowcast.draws import completion, final_draws
+from epitide.repair.nowcast.draws import completion
 
-__all__ = ["completion", "final_draws"]
+__all__ = ["completion"]

@@ -8,7 +8,7 @@ from epitide.core.arrays import Floats
 from epitide.core.signal import CEILINGS, Signal
 from epitide.core.surveillance import Surveillance
 from epitide.repair.nowcast.course import followed_course
-from epitide.repair.nowcast.growth import Growth, smoothed
+from epitide.repair.nowcast.growth import FAR_DAYS, Growth, smoothed
 from epitide.repair.nowcast.guides import Guide, guided_covariance, other_places, other_signals
 from epitide.repair.nowcast.reports import reported_growth
 from epitide.repair.nowcast.restatements import restated_growth
@@ -47,6 +47,9 @@ class Completion:
         rise, fall = np.array(growth.ahead(days))[:, :, None, -width:]
         all_rise, all_fall = np.array(growth.ahead(NEVER))[:, :, None, -width:]
         left = all_rise + all_fall - rise - fall
+        far = rise - growth.ahead(min(days, FAR_DAYS))[0][:, None, -width:]
+        spell = np.random.default_rng(SEED).standard_normal((locations, count))
+        swing = np.expm1(growth.far_swing * spell)[..., None]
         share_left = left / (all_rise + all_fall + 1e-12)
         start = growth.so_far[:, None, -width:] if growth.placed is None else growth.placed
         values = np.empty((locations, count, min(start.shape[2], periods)), np.float32)
@@ -57,6 +60,7 @@ class Completion:
             # A large surprise is a failed report, and the next release makes up for it.
             surprise -= (share_left[rows] * surprise).clip(-left[rows], left[rows])
             log_growth = (rise - fall)[rows] + ((rise + fall)[rows] > 0) * surprise
+            log_growth += far[rows] * swing[rows]
             net = rate[rows] * np.expm1(log_growth.clip(-LARGEST_FALL * fall[rows], 30))
             most = MOST_TO_COME * (1 + highest[rows])
             swapped = np.minimum(rate[rows] * np.minimum(rise, fall)[rows], most)
@@ -67,17 +71,8 @@ class Completion:
         return values.clip(0, self.ceiling, out=values).swapaxes(0, 1)
 
 
-def final_draws(data: Surveillance, signal: Signal) -> Floats | None:
-    """`[draw, location, period]` for the periods that are open anywhere; NaN where unknown.
-
-    None if the releases teach nothing. `signal` has had its gaps filled.
-    """
-    found = completion(data, signal)
-    return found and found.values(None)
-
-
 def completion(data: Surveillance, signal: Signal) -> Completion | None:
-    """As `final_draws`, for a caller that aims at the counts as known on some later day."""
+    """None if the releases teach nothing. `signal` has had its gaps filled."""
     releases, timeline = signal.releases, data.timeline
     if releases is None or not len(releases.days):
         return None

@@ -13,6 +13,8 @@ MOST_DRAWS, FEWEST_DRAWS = 400, 50
 MOST_DRAWN_CELLS = 12_000_000
 OPEN_CHANGE = 0.002
 """A period is settled once it is unlikely to change by this share."""
+FAR_DAYS = 42
+"""Rises past this age come in spells, as offices clear out old records."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ class Growth:
         ahead: The expected log rise and fall of each open period, until so many days after it.
         unit: `[location, 1]`, the signal's value of one event.
         batch: `[location, 1]`, how many events tend to be reported together.
+        far_swing: `[location, 1]`, the log sd of the rises past `FAR_DAYS`, beyond `draws`.
         placed: `[location, draw, period]`: `so_far` for at least the open periods, where some of
             its cases have been dated at random.
+        delay_days: In a line list, the mean delay of cases some weeks old, and of the newest.
     """
 
     so_far: Floats
@@ -53,7 +57,9 @@ class Growth:
     doubts: Doubts
     unit: Floats
     batch: Floats
+    far_swing: Floats
     placed: Floats | None = None
+    delay_days: tuple[float, float] | None = None
 
     def counts(self, periods: int) -> Floats:
         """The newest periods of `so_far`, in events."""

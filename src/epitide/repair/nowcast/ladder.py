@@ -12,7 +12,7 @@ import numpy as np
 
 from epitide.core.arrays import Bools, Floats, Ints
 from epitide.numerics.series import known_mean
-from epitide.repair.nowcast.holidays import holidays
+from epitide.repair.nowcast.holidays import days_lost
 
 AGE_BANDS = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 14, 18, 22, 28, 35, 42, 56, 70])
 SATURATION = 60
@@ -33,7 +33,7 @@ class Factor:
         width: How far it borrows from nearby ages, on the log scale.
         prior: The events added to both sums, which hold it to 1.
         kept: The power to which it is raised: the share of it that is expected to last.
-        recent: It follows the last few releases, and so must pass over holidays.
+        skips_holidays: Or it would take a few quiet days for a lasting change.
     """
 
     half_life: float
@@ -42,7 +42,7 @@ class Factor:
     by_place: bool = False
     by_weekday: bool = False
     kept: float = 1
-    recent: bool = False
+    skips_holidays: bool = False
 
 
 LASTING_DAILY = (
@@ -51,9 +51,9 @@ LASTING_DAILY = (
     Factor(60, 0.4, 10, by_place=True),
     Factor(60, 0.6, 20, by_place=True, by_weekday=True),
 )
-RECENT_DAILY = (Factor(2, 0.55, 10, by_place=True, kept=0.85, recent=True),)
+RECENT_DAILY = (Factor(2, 0.55, 10, by_place=True, kept=0.85, skips_holidays=True),)
 LASTING = (Factor(20, 0.01, 0), Factor(20, 0.3, 5, by_place=True))
-RECENT = (Factor(1, 0.5, 20, recent=True), Factor(2, 0.7, 10, by_place=True, recent=True))
+RECENT = (Factor(1, 0.5, 20), Factor(2, 0.7, 10, by_place=True))
 PLAIN_DEPARTURE = 1.5
 """The log ratio at which a prior has half its weight."""
 EVIDENCE_POWER = 0.75
@@ -70,7 +70,7 @@ class Revisions:
         weight: `[release, location, 1]`, which keeps large places from speaking for all.
         pooled: `[location]`, the places that others may learn from.
         dispersion: `[location, 1]`, the variance of the moves over that of Poisson counts.
-        working: `[release, location, 1]`, false on a holiday.
+        lost: `[release, location, 1]`, 1 on a holiday, -1 while it is made up for, and else 0.
         band: `[age]`, the band of the step from each age to the next.
     """
 
@@ -79,7 +79,7 @@ class Revisions:
     weight: Floats
     pooled: Bools
     dispersion: Floats
-    working: Bools
+    lost: Ints
     band: Ints
     cycle: int
 
@@ -90,7 +90,7 @@ class Revisions:
             moves=self.moves[:, :row],
             exposure=self.exposure[:row],
             weight=self.weight[:row],
-            working=self.working[:row],
+            lost=self.lost[:row],
         )
 
 
@@ -115,6 +115,7 @@ def revisions_in(triangle: Floats, pooled: Bools, cycle: int) -> Revisions:
     raw = revisions = _banded(triangle, pooled, cycle)
     allowance = LARGEST_SHARE * raw.exposure / np.bincount(raw.band).astype(np.float32)
     factors = LASTING_DAILY if cycle > 1 else LASTING
+    expected = raw.moves
     for _ in range(2):
         expected = plausible = _fitted(revisions, factors)[1]
         if cycle > 1:
@@ -128,8 +129,11 @@ def revisions_in(triangle: Floats, pooled: Bools, cycle: int) -> Revisions:
         poisson = (raw.weight * np.minimum(0.8 * np.sqrt(usual), 2 * usual)).sum(axis=(0, 2))
         dispersion = ((scatter + 5) / (poisson + 5)).clip(1) ** 2
         revisions = replace(raw, moves=moves, dispersion=dispersion[:, None])
-    quiet = holidays(moves[0], expected[0], pooled, revisions.dispersion)
-    return replace(revisions, working=~quiet)
+    if cycle == 1:
+        # A week with few revisions is more often one whose reports came on time.
+        return revisions
+    lost = days_lost(revisions.moves[0], expected[0], pooled, revisions.dispersion)
+    return replace(revisions, lost=lost)
 
 
 def fit_ladder(revisions: Revisions, tail: float = 0) -> Ladder:
@@ -176,7 +180,9 @@ def _banded(triangle: Floats, pooled: Bools, cycle: int) -> Revisions:
         sums[:, row] = np.add.reduceat(cells, starts, axis=2)
     band = np.searchsorted(starts, np.arange(ages - 1), side="right") - 1
     weight, dispersion = SATURATION / (SATURATION + levels), np.ones((locations, 1), np.float32)
-    return Revisions(sums[:2], sums[2], weight, pooled, dispersion, np.ones(weight.shape, bool), band, cycle)
+    return Revisions(
+        sums[:2], sums[2], weight, pooled, dispersion, np.zeros(weight.shape, int), band, cycle
+    )
 
 
 def _fitted(revisions: Revisions, factors: tuple[Factor, ...]) -> tuple[Floats, Floats]:
@@ -191,7 +197,7 @@ def _fitted(revisions: Revisions, factors: tuple[Factor, ...]) -> tuple[Floats, 
     links = np.ones((2, cycle, locations, bands), np.float32)
     expected = np.stack([exposure, exposure])
     for factor in factors:
-        counted = revisions.working if factor.recent else np.True_
+        counted = revisions.lost == 0 if factor.skips_holidays else np.True_
         ago = (np.cumsum((shown & counted)[::-1], axis=0, dtype=np.float32)[::-1] - 1).clip(0)
         weight = evidence * counted * np.exp2(-ago / factor.half_life)
         groups = weekday == np.arange(cycle)[:, None] if factor.by_weekday else np.ones((1, rows))

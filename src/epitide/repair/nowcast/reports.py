@@ -22,6 +22,8 @@ ONSETS_READ = 120
 LOG_SLOWNESS = np.linspace(-1.5, 1.5, 25)
 SLOWNESS_SDS = np.array([0.06, 0.15, 0.3, 0.6])
 MEMORY_DAYS = 42
+COMPARED_DAYS = 21, 4
+"""The ages of the cases whose delays are compared, to tell the reader of a change."""
 LEAST_SHARE_IN = 1e-4
 MISFIT_SD = 0.05
 """Of the log growth, relative to itself: the doubt that no number of cases removes."""
@@ -91,6 +93,8 @@ def reported_growth(
         rise = usual * (left + np.log(_share_at(reached, age))).clip(0)
         return rise, np.zeros_like(rise)
 
+    compared = np.minimum([cadence.periods_in(days) for days in COMPARED_DAYS], now - onsets[0])
+    then, lately = hazard.delays(compared) @ np.arange(ages) * cadence.mean_days
     so_far, placed = signal.values, None
     if signal.unplaced is not None and signal.unplaced.any():
         so_far, placed = placed_cases(rng, so_far, signal.unplaced, hazard, now, count, width)
@@ -101,7 +105,9 @@ def reported_growth(
         doubts=Doubts(FAILURE_CHANCE, np.full(locations, FAILURE_CHANCE), trust=1),
         unit=np.ones((locations, 1)),
         batch=np.ones((locations, 1)),
+        far_swing=np.zeros((locations, 1)),
         placed=placed,
+        delay_days=(float(then), float(lately)),
     )
 
 

@@ -10,7 +10,8 @@ from epitide.core.releases import Releases
 from epitide.core.signal import Signal
 from epitide.core.timeline import Timeline
 from epitide.repair.nowcast.errors import far_swing, past_errors
-from epitide.repair.nowcast.growth import OPEN_CHANGE, Doubts, Growth, draw_count
+from epitide.repair.nowcast.growth import FAR_DAYS, OPEN_CHANGE, Doubts, Growth, draw_count
+from epitide.repair.nowcast.holidays import BEHIND_DAYS, put_off
 from epitide.repair.nowcast.ladder import falls_expected, fit_ladder, revisions_in
 from epitide.repair.nowcast.triangle import reporting_triangle
 
@@ -18,8 +19,7 @@ OLDEST_AGE = {Cadence.DAY: 84, Cadence.WEEK: 16, Cadence.MONTH: 12}
 PERIODS_READ = {Cadence.DAY: 140, Cadence.WEEK: 78, Cadence.MONTH: 36}
 TAIL = 0.7
 """Changes that go on past the oldest age fade with about the square of the age."""
-FAR_DAYS, SPELL_DAYS = 42, 28
-"""Rises past the first age come in spells of about the second, as offices clear out old records."""
+SPELL_DAYS = 28
 FINEST_UNIT = 1e-5
 """The share of a place's highest value below which no step is taken for one event."""
 BATCH_POWER, LARGEST_BATCH = 0.6, 6
@@ -54,10 +54,9 @@ def restated_growth(
     rise, fall = rise[:, :width], fall[:, :width]
     draws = errors.draw(rng, rise + fall, draw_count(rise.size), cadence.cycle)
     draws += (rise - falls_expected(revisions) * fall)[:, None]
-    far_age = cadence.periods_in(FAR_DAYS)
-    far = rise - ladder.ahead(np.full(width, far_age))[0]
-    swing = far_swing(revisions, far_age, cadence.periods_in(SPELL_DAYS))
-    draws += far[:, None] * np.expm1(swing * rng.standard_normal(draws.shape[:2]))[..., None]
+    if revisions.lost[-BEHIND_DAYS:].any():
+        climbed = ladder.climbed[0, :, :, :width].mean(axis=1)
+        draws += put_off(rng, revisions.lost, climbed, draws.shape[1])
     first_seen = int(releases.days[-1]) - timeline.last_day
     within_periods = np.median(np.diff(releases.days)) < cadence.days / 2
 
@@ -74,6 +73,7 @@ def restated_growth(
         doubts=Doubts(errors.failure, errors.shortfall, TRUST),
         unit=unit,
         batch=batch,
+        far_swing=far_swing(revisions, *map(cadence.periods_in, (FAR_DAYS, SPELL_DAYS))),
     )
 
 

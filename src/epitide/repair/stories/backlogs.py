@@ -20,19 +20,14 @@ SPIKES_AT_ONCE = 20_000
 
 
 class Spikes(NamedTuple):
-    """`[location, period]`: the chance of a backlog and, if so, log(1 + the count without it)."""
+    """`[location, period]`: the chance of a backlog and, if so, the count without it."""
 
     probability: Floats
-    usual_mean: Floats
-    usual_sd: Floats
+    usual: Floats
 
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> "Spikes":
         return cls(*(np.zeros(shape, np.float32) for _ in cls._fields))
-
-    @property
-    def usual(self) -> Floats:
-        return np.rint(np.expm1(self.usual_mean).clip(0))
 
 
 def weigh_spikes(counts: Floats, cadence: Cadence) -> Spikes:
@@ -45,7 +40,7 @@ def weigh_spikes(counts: Floats, cadence: Cadence) -> Spikes:
         row, period, end = (a[start : start + SPIKES_AT_ONCE] for a in (rows, periods, ends))
         inputs = network.network_inputs(windows[row, end], cadence, listed=False, elapsed=1.0)
         answer = network.forward(network.shipped_weights(), inputs)
-        judged = (sigmoid(answer.backlog_logit), answer.usual_mean, answer.usual_sd)
+        judged = (sigmoid(answer.backlog_logit), np.rint(np.expm1(answer.usual_mean).clip(0)))
         for grid, by_age in zip(spikes, judged, strict=True):
             grid[row, period] = by_age[np.arange(len(row)), end - period]
     spikes.probability[~(counts > spikes.usual)] = 0

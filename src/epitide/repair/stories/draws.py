@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from epitide.core.arrays import Bools, Floats
+from epitide.core.cadence import Cadence
 from epitide.core.positions import next_marked
 from epitide.core.signal import CEILINGS, Reason, Signal
 from epitide.numerics.scales import pseudo_count_scale
 from epitide.repair.stories.backlogs import Spikes
 from epitide.repair.stories.late import happens
-from epitide.repair.stories.network import BACKLOG_AGES
+from epitide.repair.stories.network import BACKLOG_AGES, SEEN
+from epitide.repair.stories.to_come import in_place_of_unknown
 
 # A period counts as settled while its draws stay this close to it, on the log scale.
 SETTLED_CHANGE, SETTLED_SD = 0.02, 0.04
@@ -28,30 +30,43 @@ def widened(draws: Floats, values: Floats, width: int) -> Floats:
 
 
 def with_both_readings(
-    rng: np.random.Generator, signal: Signal, spikes: Spikes, moved: Floats, count: int
-) -> Signal:
-    """Each recent spike as a backlog in some draws, and as real in the rest."""
-    first = max(signal.values.shape[1] - BACKLOG_AGES, 0)
+    rng: np.random.Generator,
+    signal: Signal,
+    spikes: Spikes,
+    moved: Floats,
+    cadence: Cadence,
+    count: int,
+) -> tuple[Signal, Spikes]:
+    """Each recent spike as a backlog in some draws, and as real in the rest.
+
+    The spikes come back with the count that each series' own trend expects in their place.
+    """
+    length = signal.values.shape[1]
+    first = max(length - BACKLOG_AGES, 0)
     rows, periods = np.nonzero(spikes.probability[:, first:] > NEGLIGIBLE)
     if not rows.size:
-        return signal
+        return signal, spikes
     cells = rows, first + periods
-    reported, doubt = signal.as_reported[cells], rng.standard_normal((count, len(rows)))
-    usual = np.expm1(spikes.usual_mean[cells] + spikes.usual_sd[cells] * doubt).clip(0, reported)
-    amounts = np.where(happens(rng, spikes.probability[cells], count), usual, reported)
-    factors = amounts / np.maximum(reported - moved[cells], 1)
+    reported = signal.as_reported[cells]
+    restored = reported / np.maximum(reported - moved[cells], 1)
     # A report that closed a gap was spread over it, so its whole span changes with it.
     waiting = (signal.reasons == Reason.REPORTED_LATER) & ~(signal.as_reported > 0)
-    closers = next_marked(~waiting[rows])
-    spans = closers == cells[1][:, None]
-    width = signal.values.shape[1] - int(spans.argmax(axis=1).min())
+    spans = next_marked(~waiting[rows]) == cells[1][:, None]
+    width = length - int(spans.argmax(axis=1).min())
+    without = np.where(spans, np.nan, signal.values[rows])[:, -max(SEEN[cadence], width) :]
+    usual = in_place_of_unknown(rng, without, cadence, count, width)
+    is_backlog = happens(rng, spikes.probability[cells], count)
     start = np.empty((count, len(waiting), 0)) if signal.draws is None else signal.draws
-    draws = widened(start, signal.values, width)
-    for row, span, factor in zip(rows, spans[:, -draws.shape[2] :], factors.T, strict=True):
-        draws[:, row, span] = np.rint(draws[:, row, span] * factor[:, None])
+    draws, expected = widened(start, signal.values, width), spikes.usual.copy()
+    for spike, (row, period) in enumerate(zip(*cells, strict=True)):
+        span = np.flatnonzero(spans[spike]) - length
+        real = np.rint(draws[:, row, span] * restored[spike])
+        instead = np.minimum(usual[:, spike, span], real)
+        draws[:, row, span] = np.where(is_backlog[:, spike, None], instead, real)
+        expected[row, period] = np.rint(np.median(instead.sum(axis=1)))
     log_sd = np.zeros(signal.values.shape) if signal.log_sd is None else signal.log_sd.copy()
     log_sd[rows, -draws.shape[2] :] = _log_sd(draws[:, rows], signal.values[rows], True)
-    return replace(signal, draws=draws, log_sd=log_sd)
+    return replace(signal, draws=draws, log_sd=log_sd), spikes._replace(usual=expected)
 
 
 def completed(signal: Signal, draws: Floats, keep: Bools, cycle: int) -> Signal:

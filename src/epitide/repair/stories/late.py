@@ -5,18 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from epitide.core.arrays import Bools, Floats
+from epitide.core.cadence import Cadence
 from epitide.core.signal import Signal
 from epitide.core.surveillance import Surveillance
 from epitide.numerics.logistic import logit, sigmoid
 from epitide.numerics.scales import count_scale
 from epitide.repair.stories import network
-from epitide.repair.stories.network import FACTORS, LATE_AGES, WINDOW
+from epitide.repair.stories.network import WINDOW
+from epitide.repair.stories.to_come import still_to_come
 
-# How often an end is incomplete: by date of report, of onset, and in a line list, which may as
-# well be of an outbreak that is over.
-PRIOR, PRIOR_IF_LAGGING, PRIOR_IF_LISTED = 0.1, 0.65, 0.5
-# Below this the data hardly add to the prior, and a noisy but complete series would always pay.
-LEAST_PROBABILITY = 0.15
+# How often an end is incomplete. By date of report, a week is often published before it is whole.
+PRIORS = {Cadence.DAY: 0.1, Cadence.WEEK: 0.2, Cadence.MONTH: 0.1}
+# By date of onset, and in a line list, which may as well be of an outbreak that is over.
+PRIOR_IF_LAGGING, PRIOR_IF_LISTED = 0.65, 0.5
+# A place is short with the first chance if its file is, and otherwise with this share of the prior.
+WITH_THE_FILE, ALONE_SHARE = 0.9, 1 / 3
+# Epidemics also fall together, so any number of other places weigh only as so many.
+INDEPENDENT_PLACES = 2
+# Below this multiple of the plain prior the data add little, and a noisy series would always pay.
+LEAST_MULTIPLE = 1.4
 # However long an end has been silent, no more than this many times the record can be missing.
 MOST_TO_COME = 30
 
@@ -56,38 +63,51 @@ def late_reports(
     keep: Bools,
     draws: int,
 ) -> LateReports:
-    """`reports` are as the file gave them. `keep` marks the cells that the user vouches for."""
-    recent = reports[:, -WINDOW:].clip(0)
+    """`signal` has its gaps filled, and `reports` not. The user vouches for the cells in `keep`."""
+    recent, cadence = reports[:, -WINDOW:].clip(0), data.timeline.cadence
     scale = count_scale(recent, signal.kind == "count")[:, None]
     counts, elapsed = recent * scale, elapsed_share(data)
     inputs = network.network_inputs(
         counts,
-        data.timeline.cadence,
+        cadence,
         listed=signal.by_event_date,
         elapsed=elapsed,
     )
     answer = network.forward(network.shipped_weights(), inputs)
     prior = (
-        PRIOR_IF_LISTED if signal.by_event_date else PRIOR_IF_LAGGING if signal.lagging else PRIOR
+        PRIOR_IF_LISTED
+        if signal.by_event_date
+        else PRIOR_IF_LAGGING
+        if signal.lagging
+        else PRIORS[cadence]
     )
-    odds = answer.incomplete_logit + logit(prior) - logit(network.TRAINED_PRIOR)
-    probability = sigmoid(odds) if elapsed == 1 else np.ones(len(counts))
-    vouched = keep[:, -data.timeline.cadence.cycle :].any(axis=1)
     record = np.nan_to_num(counts).max(axis=1)
-    probability[(probability < LEAST_PROBABILITY) | vouched | (record == 0)] = 0
+    evidence = answer.incomplete_logit - logit(network.TRAINED_PRIOR)
+    probability = sigmoid(evidence + logit(_given_the_others(prior, evidence, record > 0)))
+    if elapsed < 1:
+        probability[:] = 1
+    vouched = keep[:, -cadence.cycle :].any(axis=1)
+    probability[(probability < LEAST_MULTIPLE * PRIORS[cadence]) | vouched | (record == 0)] = 0
 
-    width = min(LATE_AGES, counts.shape[1])
-    to_come = np.zeros((draws, len(counts), width), np.float32)
-    draw, row = np.nonzero(happens(rng, probability, draws))
-    weights = np.exp(answer.mixture_logit - answer.mixture_logit.max(axis=1, keepdims=True))
-    shares = (weights.cumsum(axis=1) / weights.sum(axis=1, keepdims=True))[row, :-1]
-    pick = row, (rng.random((len(row), 1)) > shares).sum(axis=1)
-    factors = rng.standard_normal((len(row), 1, FACTORS), np.float32)
-    logs = answer.late_mean[pick] + np.vecdot(answer.late_loadings[pick], factors)
-    logs += answer.late_sd[pick] * rng.standard_normal(logs.shape, np.float32)
-    missing = np.expm1(np.minimum(logs, np.log1p(MOST_TO_COME * record[row, None])).clip(0))
-    to_come[draw, row] = np.rint(missing[:, width - 1 :: -1]) / scale[row]
+    rows = np.flatnonzero(probability)
+    so_far = signal.values[rows, -network.SEEN[cadence] :] * scale[rows]
+    missing = still_to_come(
+        rng, so_far, cadence, draws, elapsed=elapsed, listed=signal.by_event_date
+    )
+    missing = np.minimum(missing, MOST_TO_COME * record[rows, None]) / scale[rows]
+    to_come = np.zeros((draws, len(counts), missing.shape[2]), np.float32)
+    to_come[:, rows] = missing * happens(rng, probability[rows], draws)[..., None]
     return LateReports(probability, to_come)
+
+
+def _given_the_others(prior: float, evidence: Floats, has_cases: Bools) -> Floats:
+    """Each place's prior, since what cuts one place's end short usually cuts the whole file's."""
+    alone, others = ALONE_SHARE * prior, np.maximum(has_cases.sum() - has_cases, 1)
+    ratio = np.exp(evidence.clip(-30, 30))
+    support = has_cases * np.log((1 + WITH_THE_FILE * (ratio - 1)) / (1 + alone * (ratio - 1)))
+    support = (support.sum() - support) * np.minimum(INDEPENDENT_PLACES / others, 1)
+    whole_file = sigmoid(logit((prior - alone) / (WITH_THE_FILE - alone)) + support)
+    return alone + whole_file * (WITH_THE_FILE - alone)
 
 
 def happens(rng: np.random.Generator, probability: Floats, draws: int) -> Bools:

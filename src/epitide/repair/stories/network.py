@@ -21,12 +21,10 @@ WEIGHTS = Path(__file__).with_name("weights.safetensors")
 WINDOW = 56
 SEEN = {Cadence.DAY: WINDOW, Cadence.WEEK: 28, Cadence.MONTH: 28}
 # A spike is judged with more than a week after it, so that a weekly batch is seen to return.
-BACKLOG_AGES, LATE_AGES = 9, 21
-COMPONENTS, FACTORS = 3, 2
+BACKLOG_AGES = 9
 # The share of incomplete ends in training. It is high, so that there are many to learn from.
 TRAINED_PRIOR = 0.4
 BLOCKS, WIDTH = 3, 192
-HEADS = (1, 3 * BACKLOG_AGES, COMPONENTS, COMPONENTS * LATE_AGES * (2 + FACTORS))
 
 
 class Answer(NamedTuple):
@@ -35,19 +33,13 @@ class Answer(NamedTuple):
     Attributes:
         incomplete_logit: That reports of the newest periods are still to come.
         backlog_logit: `[age]`, that the period holds a backlog.
-        usual_mean, usual_sd: `[age]`, of log(1 + the count without it), if so.
-        mixture_logit: `[component]`. If incomplete, log(1 + the count to come) is this mixture of
-            normals, each with `[component, age]` means and own sds, and loadings on shared factors.
+        usual_mean, usual_sd: `[age]`, the centre and scale of log(1 + the count without it), if so.
     """
 
     incomplete_logit: Array
     backlog_logit: Array
     usual_mean: Array
     usual_sd: Array
-    mixture_logit: Array
-    late_mean: Array
-    late_sd: Array
-    late_loadings: Array
 
 
 def network_inputs(counts: Floats, cadence: Cadence, *, listed: Array, elapsed: Array) -> Floats:
@@ -74,6 +66,7 @@ def network_inputs(counts: Floats, cadence: Cadence, *, listed: Array, elapsed: 
         around[:, : -BACKLOG_AGES - 1 : -1] - level,
         np.fmax(known_mean(logs[:, -3 * cadence.cycle - 1 : -cadence.cycle])[:, None] - level, 0),
         np.exp(-level / 2),
+        np.log(noise) + 2,
         np.log(roughness + 0.02) + 1.5,
         *(2 * np.broadcast_to(flag, len(counts))[:, None] for flag in (*flags, elapsed < 1)),
         np.arcsinh(2 * (logs - level)),
@@ -93,24 +86,12 @@ def forward(weights: Weights, inputs: Array) -> Answer:
         inner = xp.maximum(dense(weights, "inner", hidden, block), 0)
         hidden = hidden + dense(weights, "outer", inner, block)
     outputs = dense(weights, "output", hidden)
-    incomplete, backlog, mixture, late = xp.split(outputs, np.cumsum(HEADS)[:-1], axis=1)
-    backlog_logit, usual, usual_sd = xp.split(backlog, 3, axis=1)
-    late, level = late.reshape(-1, COMPONENTS, LATE_AGES, 2 + FACTORS), 4 * inputs[:, :1]
-    before = level + inputs[:, 1 + BACKLOG_AGES, None]
-    late_mean = xp.logaddexp(0, before[..., None] + 2 * late[..., 0] - np.arange(LATE_AGES) / 2)
-
-    def spread(raw: Array) -> Array:
-        return 0.03 + xp.exp(xp.clip(raw - 1, -6, 1))
-
+    backlog_logit, usual, usual_sd = xp.split(outputs[:, 1:], 3, axis=1)
     return Answer(
-        3 * incomplete[:, 0],
+        3 * outputs[:, 0],
         3 * backlog_logit - 5,
-        level + inputs[:, 1 : 1 + BACKLOG_AGES] + usual / 3,
-        spread(usual_sd),
-        mixture,
-        late_mean,
-        spread(late[..., 1]),
-        late[..., 2:] / 2,
+        4 * inputs[:, :1] + inputs[:, 1 : 1 + BACKLOG_AGES] + usual / 3,
+        0.02 + xp.exp(xp.clip(usual_sd - 1.5, -6, 1)),
     )
 
 
@@ -120,7 +101,7 @@ def initial_weights(rng: np.random.Generator, features: int) -> Weights:
         "input": ((features, WIDTH), 1.0),
         "inner": (stack, 1.0),
         "outer": (stack, 0.4),
-        "output": ((WIDTH, sum(HEADS)), 0.05),
+        "output": ((WIDTH, 1 + 3 * BACKLOG_AGES), 0.05),
     }
     return initial_layers(rng, layers)
 

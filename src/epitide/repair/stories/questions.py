@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from epitide.core.arrays import Floats
 from epitide.core.signal import Reason, Signal
 from epitide.core.surveillance import Surveillance
 from epitide.core.wording import counted
@@ -15,6 +16,7 @@ WORTH_ASKING, DROP_WORTH_ASKING = 0.2, 0.3
 # A spike that is surely real is still news if it is this many times the usual.
 STRIKING_RATIO = 5
 SHORT_SHARE = 0.75
+CHANGED_DELAY, DOUBTFUL_LOG_SD = 1.6, 0.2
 
 
 def spike_questions(
@@ -71,6 +73,26 @@ def drop_questions(
             f"coming in{dating} ({incomplete}), or the fall may be real ({complete}). The ranges "
             "allow for both."
         )
+        yield data.locations[row], text
+
+
+def delay_questions(
+    data: Surveillance, draws: Floats, delay_days: tuple[float, float] | None
+) -> Iterator[tuple[str, str]]:
+    """A changing delay looks like a change in cases, where those are too few to tell them apart."""
+    if delay_days is None:
+        return
+    then, lately = delay_days
+    if abs(np.log((then + 1) / (lately + 1))) < np.log(CHANGED_DELAY):
+        return
+    change, looks_like = ("faster", "a rise") if lately < then else ("slower", "a fall")
+    text = (
+        f"Reports seem to be getting {change}: about {counted(round(lately), 'day')} late, "
+        f"where earlier ones took {round(then)}. That looks much like {looks_like} in cases. The "
+        "ranges allow for both."
+    )
+    newest = np.nansum(draws[..., -data.timeline.cadence.cycle :], axis=2)
+    for row in np.flatnonzero(np.log(newest + 10).std(axis=0) > DOUBTFUL_LOG_SD):
         yield data.locations[row], text
 
 
