@@ -11,6 +11,7 @@ from epitide.core.errors import InputError
 from epitide.core.nowcast import Nowcast
 from epitide.core.repair_options import RepairOptions
 from epitide.core.surveillance import Note, Surveillance
+from epitide.core.threads import one_thread
 from epitide.core.wording import counted
 from epitide.numerics.series import right_aligned
 from epitide.repair import repair
@@ -21,6 +22,7 @@ SHOWN_DAYS, FEWEST_SHOWN = 35, 4
 LONGEST_WINDOW = 60
 
 
+@one_thread()
 def nowcast(
     source: Source,
     *,
