@@ -133,9 +133,15 @@ def _pieces(data: Surveillance, cells: int) -> Iterator[Piece]:
         since = np.inf if began is None else era.timeline.days - began
         share = np.clip(np.ones(stop - start) * since / (CHANGEOVER_DAYS + 1), 0, 1)
         handover = era.timeline.periods_until(ended + CHANGEOVER_DAYS // 2)
-        size = max(cells // (stop - start), 1)
+        size = _even_size(len(data.locations), max(cells // (stop - start), 1))
         for first in range(0, len(data.locations), size):
             yield Piece(era, slice(first, first + size), slice(start, stop), share, handover)
+
+
+def _even_size(rows: int, most: int) -> int:
+    """Rows in a piece, such that no thread is left with the last piece while the others wait."""
+    rounds = -(-rows // (most * MOST_THREADS))
+    return most if rows <= most else -(-rows // (rounds * MOST_THREADS))
 
 
 def _columns(batch: RtBatch, data: Surveillance) -> dict[str, np.ndarray]:
