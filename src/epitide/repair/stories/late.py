@@ -22,8 +22,8 @@ PRIOR_IF_LAGGING, PRIOR_IF_LISTED = 0.65, 0.5
 WITH_THE_FILE, ALONE_SHARE = 0.9, 1 / 3
 # Epidemics also fall together, so any number of other places weigh only as so many.
 INDEPENDENT_PLACES = 2
-# Below this multiple of the plain prior the data add little, and a noisy series would always pay.
-LEAST_MULTIPLE = 1.4
+# Below this an end is taken as whole, or a noisy but complete series would always pay.
+LEAST_PROBABILITY = 0.12
 # However long an end has been silent, no more than this many times the record can be missing.
 MOST_TO_COME = 30
 
@@ -87,7 +87,7 @@ def late_reports(
     if elapsed < 1:
         probability[:] = 1
     vouched = keep[:, -cadence.cycle :].any(axis=1)
-    probability[(probability < LEAST_MULTIPLE * PRIORS[cadence]) | vouched | (record == 0)] = 0
+    probability[(probability < LEAST_PROBABILITY) | vouched | (record == 0)] = 0
 
     rows = np.flatnonzero(probability)
     so_far = signal.values[rows, -network.SEEN[cadence] :] * scale[rows]
