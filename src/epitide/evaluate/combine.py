@@ -12,7 +12,7 @@ from epitide.core.arrays import Floats
 from epitide.core.cadence import Cadence
 from epitide.core.errors import InputError
 from epitide.core.forecast import DEFAULT_SAMPLES, Forecast
-from epitide.core.model import Forecaster, ForecastModel, with_history
+from epitide.core.model import Forecaster, ForecastModel, carries_doubt, with_history
 from epitide.core.surveillance import Note, Surveillance
 from epitide.evaluate.calibrate import factors_by_horizon, spread_factors, stretched
 from epitide.evaluate.record import from_log, past_record, to_log
@@ -60,7 +60,7 @@ class Combination:
 
     @property
     def carries_doubt(self) -> bool:
-        return getattr(self.members[0].model, "carries_doubt", False)
+        return carries_doubt(self.members[0].model)
 
     def with_history(self, history: tuple[Surveillance, ...]) -> Combination:
         members = tuple(member.with_history(history) for member in self.members)
@@ -140,7 +140,7 @@ class Calibrated:
 
     @property
     def carries_doubt(self) -> bool:
-        return getattr(self.model, "carries_doubt", False)
+        return carries_doubt(self.model)
 
     def with_history(self, history: tuple[Surveillance, ...]) -> Calibrated:
         taught = with_history(self.model, history)
