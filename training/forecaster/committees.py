@@ -13,17 +13,19 @@ from epitide.core.cadence import Cadence
 from epitide.core.levels import HUB_LEVELS
 from epitide.models.pretrained import network
 from epitide.models.pretrained.committee import weights_path
-from epitide.numerics.backend import jax, jnp, optax
+from epitide.numerics.backend import jax, jnp
 from epitide.numerics.layers import Weights
 from epitide.numerics.losses import pinball
 from epitide.simulation.draws import Rng
 from training.forecaster.examples import Examples, examples_from, simulated
 from training.forecaster.outbreaks import outbreak_panels
 from training.forecaster.waves import wave_panels
+from training.optimisers import muon
 from training.runner import Recipe
 
 BATCH, POOL, SERIES_AT_ONCE = 1024, 350_000, 1200
 HEAD = 80
+OPTIMISER = partial(muon, plain=("output", "horizon"))
 # The plain pinball loss hardly feels the outermost quantiles, which the 95% range rests on.
 LEVEL_WEIGHTS = (4 * HUB_LEVELS * (1 - HUB_LEVELS)) ** -0.5
 
@@ -100,31 +102,6 @@ def loss(committee: Weights, batch: list[Examples]) -> jax.Array:
     return jnp.stack([*map(of_member, network.members(committee), cycle(batch))]).mean()
 
 
-def muon(steps: int, rate: float = 0.02) -> optax.GradientTransformation:
-    """Orthogonalised updates learn more from each example, and examples are the dear part."""
-    warm_up = steps // 40 + 1
-    schedule = optax.join_schedules(
-        [optax.linear_schedule(0, rate, warm_up), optax.linear_schedule(rate, 0, steps)], [warm_up]
-    )
-
-    def dimensions(weights: Any) -> Any:
-        plain = ("_bias", "output", "horizon")
-        matrix = optax.contrib.MuonDimensionNumbers()
-        return {name: None if name.endswith(plain) else matrix for name in weights}
-
-    return optax.chain(
-        optax.zero_nans(),
-        optax.clip_by_global_norm(1.0),
-        optax.contrib.muon(
-            schedule,
-            ns_steps=4,
-            weight_decay=0.05,
-            adam_learning_rate=lambda step: schedule(step) * 0.002 / rate,
-            muon_weight_dimension_numbers=dimensions,
-        ),
-    )
-
-
 def recipe(cadence: Cadence) -> Recipe:
     return Recipe(
         name=cadence.adjective,
@@ -134,5 +111,5 @@ def recipe(cadence: Cadence) -> Recipe:
         batches=partial(batches, cadence),
         initial=partial(initial, cadence),
         loss=loss,
-        optimiser=muon,
+        optimiser=OPTIMISER,
     )

@@ -28,7 +28,7 @@ from epitide.simulation.chain import System, observe
 from epitide.simulation.draws import Rng, drift, log_uniform, smooth_drift, sometimes
 from epitide.simulation.epidemic import Epidemic
 from epitide.simulation.events import Detection, Drift
-from training.forecaster.committees import muon, pooled, quantile_loss
+from training.forecaster.committees import OPTIMISER, pooled, quantile_loss
 from training.forecaster.examples import MEASURES, group_size, in_unit, windows_of
 from training.forecaster.waves import Panels, draw_agency, draw_epidemics
 from training.runner import Recipe
@@ -245,5 +245,5 @@ RECIPE = Recipe(
     batches=batches,
     initial=initial,
     loss=loss,
-    optimiser=muon,
+    optimiser=OPTIMISER,
 )
