@@ -6,7 +6,7 @@ better than a network that has to expect anything.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -20,6 +20,7 @@ from epitide.core.surveillance import Surveillance
 from epitide.core.timeline import Timeline
 from epitide.models.epinode.blocks import Blocks, blocks_ahead, in_blocks, interpolated, per_period
 from epitide.models.epinode.quantities import generation_of, observes_flow
+from epitide.models.epinode.sampling import Draws as NetworkDraws
 from epitide.models.epinode.sampling import Sampler
 from epitide.models.epinode.sirs_fit.equations import Solution
 from epitide.models.epinode.sirs_fit.free_curve import fit_free_curve, is_plausible
@@ -48,24 +49,23 @@ def posteriors(sampler: Sampler) -> dict[str, Floats]:
     counts = blocks.values / blocks.event[:, None]
     periods = generation_of(data, sampler.infectious_days)[0]
 
-    def candidates() -> Iterator[tuple[int, Candidate]]:
-        for draws in sampler.draws(1, GUESSES):
-            row = draws.row
-            if np.isfinite(counts[row]).sum() < FEWEST_VALUES:
-                continue
-            curve = fit_free_curve(counts[row], blocks.log_sd[row], blocks.days)
-            if is_plausible(curve, blocks.days):
-                guesses = 7 * np.quantile(draws.parameters.generation, GUESS_LEVELS)
-                immune_days = 7 / float(np.median(draws.parameters.waning))
-                everyone = blocks.everyone[row] / blocks.event[row]
-                yield (
-                    row,
-                    Candidate(
-                        curve, periods[row], everyone, observes_flow(data), guesses, immune_days
-                    ),
-                )
+    enough = sampler.rows[np.isfinite(counts[sampler.rows]).sum(axis=1) >= FEWEST_VALUES]
+    fitted = ((row, fit_free_curve(counts[row], blocks.log_sd[row], blocks.days)) for row in enough)
+    curves = {row: curve for row, curve in fitted if is_plausible(curve, blocks.days)}
 
-    arrays, waiting = {}, candidates()
+    def candidate(draws: NetworkDraws) -> Candidate:
+        row, drawn = draws.row, draws.parameters
+        return Candidate(
+            curves[row],
+            periods[row],
+            blocks.everyone[row] / blocks.event[row],
+            observes_flow(data),
+            7 * np.quantile(drawn.generation, GUESS_LEVELS),
+            7 / float(np.median(drawn.waning)),
+        )
+
+    drawn = sampler.draws(1, GUESSES, np.array([*curves], int))
+    arrays, waiting = {}, ((draws.row, candidate(draws)) for draws in drawn)
     while some := list(islice(waiting, 1 + BLOCKS_AT_ONCE // max(counts.shape[1], 100))):
         rows, batch = zip(*some, strict=True)
         for place, posterior in fit_all(batch, blocks.days).items():

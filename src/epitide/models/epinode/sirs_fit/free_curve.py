@@ -20,6 +20,8 @@ NOISE_SDS = (0.02, 0.8)
 GRID = 7
 # A series is given up if a rough regression leaves more misfit or autocorrelation than these.
 ROUGH_MISFIT, MOST_PERSISTENCE = 2.0, 0.35
+# Scatter above this, beyond that of counting, would hide any misfit.
+MOST_NOISE = 0.25
 SCREENED_AT_ONCE = 260
 
 
@@ -32,6 +34,7 @@ class FreeCurve:
         sampling: Each level's variance from counting and from the nowcast.
         noise: The variance that is left, common to all levels.
         evidence: The log probability of the levels.
+        chances: Of each cell of the grid.
     """
 
     levels: Floats
@@ -39,11 +42,7 @@ class FreeCurve:
     noise: float
     evidence: float
     chances: Floats
-    means: Floats
-
-    @property
-    def mean(self) -> Floats:
-        return self.chances @ self.means
+    mean: Floats
 
 
 def fit_free_curve(counts: Floats, log_sd: Floats, days: int) -> FreeCurve:
@@ -104,13 +103,13 @@ def on_grid(
     total = float(evidence.max() + np.log(chances.mean()))
     chances /= chances.sum()
     noise = float(chances @ noise_sd[:, 0] ** 2)
-    return FreeCurve(levels, sampling, noise, total, chances, means + centre)
+    return FreeCurve(levels, sampling, noise, total, chances, chances @ means + centre)
 
 
 def is_plausible(curve: FreeCurve, days: int) -> bool:
     """A quick test that rules out most real series, applied to a few years at a time."""
     known = np.flatnonzero(np.isfinite(curve.levels))
-    if np.nanmax(curve.levels) < np.log(10):
+    if np.nanmax(curve.levels) < np.log(10) or curve.noise > MOST_NOISE**2:
         return False
     parts = np.array_split(known, -(-len(known) // SCREENED_AT_ONCE))
     spans = (slice(part[0], part[-1] + 1) for part in reversed(parts))
