@@ -26,12 +26,11 @@ from epitide.models.epinode.ahead import Mechanism, Rates, sirs_week
 from epitide.models.epinode.fit import EpiNodeFit
 from epitide.models.epinode.sampling import Sampler
 from epitide.numerics.layers import Weights
-from epitide.numerics.training import adam
 from training.epinode import RECIPES
 from training.epinode.learning import loss
 from training.runner import train
 
-STEPS, SAMPLES = 1500, 200
+STEPS, SAMPLES = 4000, 500
 
 
 def plain_growth(rates: Rates, _: Array, infected: Array, recovered: Array) -> tuple[Array, Array]:
@@ -69,13 +68,15 @@ def rows(folder: Path, steps: int) -> Iterator[list[object]]:
             RECIPES[0],
             initial=lambda *_: trained["sirs"],
             loss=partial(loss, mechanism=plain_growth),
-            optimiser=partial(adam, 1.5e-3),
+            optimiser=partial(RECIPES[0].optimiser, rate=0.005),
         )
         train(recipe, "epinode", path, steps, seed=1)
     trained["plain"] = load_tensors(path)[0]
     data = simulated(100, 260, latent=True, seed=303).data(260, told=False)
-    sets = [datasets.ili(*span, every_weeks=13) for span in datasets.ILI_PERIODS.values()]
-    sets += [
+    sets = [
+        datasets.state_ili(13),
+        datasets.rsv(13),
+        *(datasets.ili(*span, every_weeks=13) for span in datasets.ILI_PERIODS.values()),
         *datasets.weekly_dengue(),
         DataSet("Simulated SEIRS", data, data.values, (104, 156, 208)),
     ]

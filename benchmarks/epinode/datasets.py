@@ -1,9 +1,13 @@
-"""The five data sets: four synthetic epidemics with known truth, and ILI in the ten HHS regions."""
+"""Four synthetic epidemics with known truth, and real ILI, RSV and dengue.
+
+ILI by state, RSV and dengue in Laos were set aside while the network and its prior were chosen.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -19,7 +23,6 @@ from epitide.core.timeline import EPOCH, Timeline
 
 SYNTHETIC = ("SIRS, fixed", "SIRS, varying", "SIR", "SEIRS")
 INFECTIOUS_DAYS = {**dict.fromkeys(SYNTHETIC, 35.0), "ILI": 3.5}
-# The first was set aside while the network and its prior were chosen.
 ILI_PERIODS = {
     "2021-24": (date(2021, 7, 1), date(2024, 1, 10)),
     "2010-19": (date(2010, 7, 1), date(2019, 2, 28)),
@@ -103,19 +106,66 @@ def ili(first_origin: date, last_origin: date, every_weeks: int) -> DataSet:
         .pivot("location", index="date", values="weighted_ili")
         .sort("date")
     )
-    values, dates = table.drop("date").to_numpy().T, table["date"]
-    seen = [int((dates <= day).sum()) for day in (first_origin, last_origin)]
-    origins = tuple(range(seen[0], seen[1] + 1, every_weeks))
-    return DataSet(
-        f"ILI {first_origin.year}-{last_origin:%y}",
-        weekly(values, "percent", dates[0]),
-        values,
-        origins,
+    name = f"ILI by region, {first_origin.year}-{last_origin:%y}"
+    return _from_wide(name, table, "percent", (first_origin, last_origin), every_weeks)
+
+
+def state_ili(every_weeks: int) -> DataSet:
+    """ILI in percent, in the states that reported every week. No year ahead holds 2020/21."""
+    table = (
+        pl.read_parquet(SHARED / "data/ilinet/ilinet.parquet")
+        .filter(pl.col("level") == "state")
+        .filter((pl.col("total_visits") > 0).sum().over("location") == pl.col("date").n_unique())
+        .pivot("location", index="date", values="unweighted_ili")
+        .sort("date")
     )
+    spans = ((date(2013, 7, 1), date(2019, 2, 28)), (date(2021, 7, 1), date(2024, 7, 20)))
+    early, late = (_from_wide("ILI by state", table, "percent", s, every_weeks) for s in spans)
+    return replace(early, origins=early.origins + late.origins)
+
+
+def rsv(every_weeks: int) -> DataSet:
+    """Admissions per 100,000 at the RSV-NET sites, from when they reported all year round."""
+    table = (
+        pl.read_parquet(SHARED / "data/signals/respnet_by_age.parquet")
+        .filter(
+            pl.col("network") == "RSV-NET", ~pl.col("site").is_in(["Overall", "North Carolina"])
+        )
+        .pivot("site", index="date", values="rate")
+        .sort("date")
+        .upsample("date", every="1w")
+    )
+    span = (date(2022, 1, 1), date(2024, 7, 13))
+    return _from_wide("RSV admissions", table, "rate", span, every_weeks)
+
+
+def flu_admissions() -> list[DataSet]:
+    """By state, as revised, 4 weeks ahead from October to April."""
+    table = pl.read_parquet(SHARED / "data/flusight/truth.parquet").filter(
+        pl.col("location") != "US"
+    )
+    wide = table.pivot("location", index="date", values="value").sort("date")
+    values, dates = wide.drop("date").to_numpy().T, wide["date"]
+    data = weekly(values, "count", dates[0])
+    origins = [n for n in range(80, len(dates) - 4, 3) if not 5 <= dates[n].month <= 9]
+    late = [dates[n] > date(2024, 7, 1) for n in origins]
+    return [
+        DataSet(f"Flu admissions by state, {name}", data, values, tuple(compress(origins, kept)), 4)
+        for name, kept in (("from 2024/25", late), ("2023/24", np.logical_not(late)))
+    ]
+
+
+def _from_wide(
+    name: str, table: pl.DataFrame, kind: Kind, span: tuple[date, date], every_weeks: int
+) -> DataSet:
+    values, dates = table.drop("date").to_numpy().T, table["date"]
+    first, last = (int((dates <= day).sum()) for day in span)
+    origins = tuple(range(first, last + 1, every_weeks))
+    return DataSet(name, weekly(values, kind, dates[0]), values, origins)
 
 
 def weekly_dengue(horizon: int = 52) -> list[DataSet]:
-    """From two years in. Fortaleza was set aside while the network and its prior were chosen."""
+    """From two years in."""
     files = {"Fortaleza": "infodengue_fortaleza.csv", "Mexico and Nicaragua": "paho_dengue_ytd.csv"}
     sets = []
     for name, file in files.items():
@@ -125,12 +175,12 @@ def weekly_dengue(horizon: int = 52) -> list[DataSet]:
     return sets
 
 
-def monthly_dengue(horizon: int, places: int = 15) -> DataSet:
-    """Thai provinces of every size, from ten years in. They were set aside too."""
+def monthly_dengue(country: str, horizon: int, places: int = 15) -> DataSet:
+    """Provinces of every size in `LAO` or `THA`, from a third of the way in."""
     table = pl.read_parquet(SHARED / "data/monthly/dengue_provinces.parquet")
-    table = table.filter(pl.col("country").str.starts_with("T")).select("location", "date", "cases")
+    table = table.filter(country=country).select("location", "date", "cases")
     data = epitide.read(table, **RAW)
     by_size = np.argsort(np.nansum(data.values, axis=1))
     data = data.of_locations(by_size[np.linspace(0, len(by_size) - 1, places).astype(int)])
-    origins = tuple(range(120, data.timeline.length - horizon, 11))
-    return DataSet("Dengue, Thai provinces", data, data.values, origins, horizon)
+    origins = tuple(range(data.timeline.length // 3, data.timeline.length - horizon, 11))
+    return DataSet(f"Dengue by month, {country}", data, data.values, origins, horizon)

@@ -36,7 +36,8 @@ def outbreaks(dataset: DataSet) -> np.ndarray:
 
 
 def rows() -> Iterator[list[object]]:
-    for dataset in (datasets.monthly_dengue(16), *datasets.weekly_dengue(70)):
+    monthly = (datasets.monthly_dengue(country, 16) for country in ("LAO", "THA"))
+    for dataset in (*monthly, *datasets.weekly_dengue(70)):
         truth = np.array([dataset.after(origin) for origin in dataset.origins])
         bands = [quantiles(model, dataset) for model in MODELS]
         scores = [wis(dataset.logs(each), dataset.logs(truth)) for each in bands]

@@ -6,12 +6,10 @@ python -m benchmarks.epinode.ili [accuracy] [peaks] [passed] [near_weeks]
 import sys
 from dataclasses import replace
 from datetime import date
-from itertools import compress
 
 import numpy as np
-import polars as pl
 
-from benchmarks.common import SHARED, print_table
+from benchmarks.common import print_table
 from benchmarks.epinode import datasets
 from benchmarks.epinode.baselines import SIMPLE_RULES
 from benchmarks.epinode.datasets import ILI_PERIODS as PERIODS
@@ -28,7 +26,7 @@ HORIZONS = (4, 13, 26, 52)
 # No flu circulated in 2020/21.
 SEASONS = (*range(2010, 2020), 2021, 2022, 2023)
 LEADS = (4, 6, 8)
-SAMPLES = 200
+SAMPLES = 500
 # No region passes as plain SIRS, so the test for it would only take time.
 MODEL = EpiNode(seasonal_sirs=False)
 MEDIAN = len(HUB_LEVELS) // 2
@@ -49,10 +47,13 @@ def coverage(bands: Floats, truth: Floats, weeks: int, lower: float = 0.025) -> 
     return float(((bands[row] <= truth) & (truth <= bands[-1 - row]))[..., :weeks].mean())
 
 
+def regions() -> list[DataSet]:
+    return [datasets.ili(*span, every_weeks=7) for span in PERIODS.values()]
+
+
 def accuracy() -> None:
     rows = []
-    for period, span in PERIODS.items():
-        dataset = datasets.ili(*span, every_weeks=7)
+    for dataset in (datasets.state_ili(7), *regions()):
         truth = np.array([dataset.after(origin) for origin in dataset.origins])
         bands = quantiles(MODEL, dataset)
         rules = {
@@ -64,7 +65,15 @@ def accuracy() -> None:
             theirs, best = min((rmse(curves, truth, weeks), name) for name, curves in rules.items())
             covered = [coverage(bands, truth, weeks, lower) for lower in (0.025, 0.25)]
             rows.append(
-                [period, f"1-{weeks}", ours, best, theirs, f"{ours / theirs - 1:+.0%}", *covered]
+                [
+                    dataset.name,
+                    f"1-{weeks}",
+                    ours,
+                    best,
+                    theirs,
+                    f"{ours / theirs - 1:+.0%}",
+                    *covered,
+                ]
             )
     header = [
         "Origins",
@@ -136,26 +145,14 @@ def passed() -> None:
 
 def near_weeks() -> None:
     """Log WIS at weeks 1-4 beside `pretrained`, on values as revised."""
-    table = pl.read_parquet(SHARED / "data/flusight/truth.parquet").filter(
-        pl.col("location") != "US"
-    )
-    wide = table.pivot("location", index="date", values="value").sort("date")
-    values, dates = wide.drop("date").to_numpy().T, wide["date"]
-    data = datasets.weekly(values, "count", dates[0])
-    origins = [n for n in range(80, len(dates) - 4, 3) if not 5 <= dates[n].month <= 9]
-    late = [dates[n] > date(2024, 7, 1) for n in origins]
-    sets = [
-        DataSet(f"Flu admissions by state, {name}", data, values, tuple(compress(origins, kept)), 4)
-        for name, kept in (("from 2024/25", late), ("2023/24", np.logical_not(late)))
-    ]
-    sets += [replace(datasets.ili(*span, every_weeks=7), horizon=4) for span in PERIODS.values()]
+    sets = [datasets.state_ili(7), datasets.rsv(3), *datasets.flu_admissions(), *regions()]
     models = (
         EpiNode(seasonal_sirs=False),
         EpiNode(seasonal_sirs=False, coupled=False),
         Pretrained(),
     )
     rows = []
-    for dataset in sets:
+    for dataset in (replace(each, horizon=4) for each in sets):
         truth = dataset.logs(np.array([dataset.after(origin) for origin in dataset.origins]))
         ours, alone, theirs = (
             float(np.nanmean(wis(dataset.logs(quantiles(model, dataset)), truth)))

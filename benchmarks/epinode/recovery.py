@@ -18,7 +18,7 @@ from epitide.core.estimate import Status
 from epitide.models.epinode import EpiNode
 from epitide.models.epinode.quantities import RATES
 
-SERIES, WEEKS = 100, 156
+SERIES, WEEKS = 300, 156
 CHECKED = (*RATES, "susceptible", "effective_r")
 REAL = {
     "Influenza, Germany, weekly": ("layouts/rki_influenza_weekly.tsv", "influenza"),
