@@ -255,6 +255,26 @@ def test_months_keep_their_season_and_their_totals():
     assert rmse(fit.estimate().quantities["effective_r"][2, 0], 1 + 16 * growth) < 0.1
 
 
+def test_the_next_month_is_covered_though_interpolated_weeks_look_smooth():
+    rng = np.random.default_rng(0)
+    season = 300 * np.exp(np.sin(2 * np.pi * np.arange(61) / 12))
+    counts = rng.poisson(season * rng.lognormal(0, 0.25, (150, 61)))
+    data = replace(make_data(counts[:, :60]), timeline=Timeline(16_466, 60, Cadence.MONTH))
+    low, _, high = QUICK.fit(data).forecast(1, samples=200).quantiles(BAND)[..., 0]
+    assert np.mean((low <= counts[:, 60]) & (counts[:, 60] <= high)) > 0.88
+
+
+def test_training_months_keep_the_level_and_the_gaps_of_their_weeks():
+    from training.epinode.examples import by_month
+
+    weeks = np.full((2, 28), 70.0)
+    weeks[1, -6] = np.nan
+    seen = by_month(weeks)
+    assert np.isnan(seen[0]).tolist() == [True] * 2 + [False] * 26
+    assert np.flatnonzero(np.isnan(seen[1]))[2:].tolist() == [20, 21, 22, 23]
+    np.testing.assert_allclose(seen[np.isfinite(seen)], 70)
+
+
 def test_the_channels_find_a_season_beside_a_trend_and_one_odd_year():
     week = np.arange(420)
     season = np.sin(2 * np.pi * week / 52.18)

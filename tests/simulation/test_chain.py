@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 import epitide
 from epitide.core.cadence import Cadence
-from epitide.simulation.calendar import draw_calendar
+from epitide.simulation.calendar import draw_calendar, weeks_from
 from epitide.simulation.chain import System, observe
 from epitide.simulation.dynamics.compartments import Compartments, compartment_epidemic
 from epitide.simulation.dynamics.renewal import Renewal, renewal_epidemic
+from epitide.simulation.dynamics.returning import returning_strains
 from epitide.simulation.dynamics.strains import competing_strains
 from epitide.simulation.epidemic import Epidemic
 from epitide.simulation.events import Detection
@@ -119,3 +120,12 @@ def test_releases_read_back_with_a_short_end():
     final = simulation.truth["final_cases"].to_numpy()
     np.testing.assert_array_equal(data.values[0, :40], final[:40])
     assert data.values[0, -1] < 0.2 * final[-1]
+
+
+def test_returning_strains_peak_in_their_season_but_not_like_clockwork():
+    rng = np.random.default_rng(0)
+    calendar = draw_calendar(rng, 60)
+    curves = returning_strains(rng, 1, 520, calendar).infections
+    assert (curves > 0).all()
+    peaks = curves.reshape(60, 1, 10, 52).argmax(axis=-1) + 52 * np.arange(10)
+    assert 2 < np.median(np.abs(weeks_from(peaks, calendar.season))) < 6

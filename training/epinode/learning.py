@@ -20,6 +20,8 @@ TRUTH_WEIGHT = 0.015
 # the most that were ever immune.
 WANING_PRIOR, DEPLETION_PRIOR, PRIOR_WEIGHT = Normal(-4.2, 1.0), Normal(-0.6, 1.1), 0.4
 
+OUTPUT_LAYERS = ("encoded", "slopes", "outside", "unrest", "bumps", "rates", "rates_slow")
+
 
 def initial_weights(rng: Rng, batch: Batch) -> Weights:
     origin, past = batch.near.origin, batch.past.controls
@@ -32,6 +34,7 @@ def initial_weights(rng: Rng, batch: Batch) -> Weights:
         "residual_noise": ((RESIDUAL_NOISES, WIDTH), 0.7),
         "fusion_slow": ((slow_inputs, SLOW_FUSION), 0.7),
         "fusion_context": ((CONTEXT, SLOW_FUSION), 0.5),
+        "fusion_block": ((SLOW_FUSION, SLOW_FUSION), 0.5),
         "fusion_drive": ((SLOW_FUSION, FUSION), 0.7),
         "fusion_fast": ((LATENT, FUSION), 1.0),
         "slopes": ((SLOW_FUSION, origin.ahead.slopes.shape[-1]), 0.03),
@@ -131,8 +134,8 @@ def ahead_loss(weights: Weights, examples: Ahead, key: Array, mechanism: Mechani
     true_growth = examples.truth.local_growth.T
     growth = (ahead.transmission * ahead.susceptible - ahead.recovery).clip(-3, 3)
     total += 0.2 * (jnp.isfinite(true_growth) * _crps(growth, jnp.nan_to_num(true_growth))).mean(0)
-    # Calm series would otherwise count for nothing. This weight is known at the origin.
-    total /= jnp.sqrt(0.3 + origin.unrest)
+    # Wild series and short ones would otherwise drown the rest. This is known at the origin.
+    total *= 1.4 / (jnp.sqrt(0.3 + origin.unrest) * (1 + jnp.sqrt(weeks / examples.weeks_seen)))
     return total.mean() + TRUTH_WEIGHT * _parameter_loss(examples, encoded, drawn, noise)
 
 

@@ -12,6 +12,8 @@ from epitide.simulation.calendar import YEAR, Calendar, draw_calendar, holiday_g
 from epitide.simulation.chain import observe
 from epitide.simulation.draws import Rng, drift, fading_sum, log_uniform, smooth_drift, sometimes
 from epitide.simulation.dynamics.compartments import Compartments, compartment_epidemic
+from epitide.simulation.dynamics.endemic import endemic_seasons, recurrent_outbreaks
+from epitide.simulation.dynamics.returning import returning_strains
 from epitide.simulation.dynamics.strains import competing_strains
 from epitide.simulation.dynamics.waves import irregular_waves, wandering_levels, yearly_waves
 from epitide.simulation.epidemic import Epidemic
@@ -20,7 +22,15 @@ from epitide.simulation.reporting import Reporting
 from training.priors.panels import draw_system, draw_waves
 
 # Real curves follow no one mechanism, so most of the examples have none that is known.
-WAVES = {yearly_waves: 0.57, competing_strains: 0.24, irregular_waves: 0.12, wandering_levels: 0.07}
+WAVES = {
+    returning_strains: 0.26,
+    yearly_waves: 0.22,
+    competing_strains: 0.24,
+    endemic_seasons: 0.12,
+    irregular_waves: 0.09,
+    recurrent_outbreaks: 0.04,
+    wandering_levels: 0.03,
+}
 DELAY_WEEKS = 10
 # The solver's steps stay stable up to this.
 FASTEST_DAILY_RATE = 0.95
@@ -181,9 +191,19 @@ def _panels(
     return Panels(
         reports.astype(np.float32),
         calendar,
-        Disease(*(np.ravel(trait).astype(np.float32) for trait in disease)),
+        Disease(*(np.ravel(trait).astype(np.float32) for trait in (*disease, 0 * disease[0]))),
         Truth(*(np.broadcast_to(np.asarray(part, np.float32), reports.shape) for part in truth)),
     )
+
+
+def _secular_change(rng: Rng, shape: tuple[int, ...]) -> Floats:
+    """In the log of the share found: systems mostly grow, and a new case definition stays."""
+    panels, places, weeks = shape
+    panel, place = (panels, 1, 1), (panels, places, 1)
+    yearly = rng.normal(0.015, 0.05, panel) + rng.normal(0, 0.02, place)
+    steps = sometimes(rng, rng.uniform(0, 0.25, panel) / YEAR, (panels, 1, weeks))
+    steps = np.cumsum(steps * rng.normal(0, 0.3, steps.shape), axis=-1) * rng.normal(1, 0.3, place)
+    return (yearly * (np.arange(weeks) - weeks / 2) / YEAR + steps).astype(np.float32)
 
 
 def _reported(
@@ -206,7 +226,7 @@ def _reported(
     # A syndrome has other causes all year. A system that has run for years drifts little.
     syndromic = sometimes(rng, syndromes, panel) > 0
     others = log_uniform(rng, 0.4, 4, panel) * rng.lognormal(0, 0.3, (panels, places, 1)) / 7
-    unsteady = log_uniform(rng, 0.15, 1, panel)
+    unsteady = log_uniform(rng, 0.08, 1, panel)
     detection = replace(
         detection,
         delay=kernel.astype(np.float32),
@@ -214,6 +234,7 @@ def _reported(
         background_season=np.where(
             syndromic, rng.uniform(0.1, 0.8, panel), detection.background_season
         ),
+        share=detection.share * np.exp(faulty * _secular_change(rng, curves.shape)),
         drifts=tuple(
             replace(
                 part, sd=part.sd * faulty * np.where(np.greater(part.memory_weeks, 50), unsteady, 1)

@@ -125,6 +125,7 @@ def weeks_ahead(
     )
     slow = dense(weights, "fusion_slow", slow) + dense(weights, "fusion_context", context)[:, None]
     slow = xp.maximum(slow, 0)
+    slow = slow + xp.maximum(dense(weights, "fusion_block", slow), 0)
     seasonal = ((0.1 + 0.5 * dense(weights, "slopes", slow)) * ahead.slopes).sum(axis=-1)
     bumps = (dense(weights, "bumps", slow) * origin.bumps).sum(axis=-1)
     outside = ((0.3 + 0.5 * dense(weights, "outside", slow)) * origin.ordinary).sum(axis=-1)

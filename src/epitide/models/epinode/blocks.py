@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epitide.core.arrays import Floats
+from epitide.core.arrays import Floats, Ints
 from epitide.core.cadence import DAYS_PER_YEAR, Cadence
 from epitide.core.signal import CEILINGS
 from epitide.core.surveillance import Surveillance
@@ -60,7 +60,9 @@ def in_blocks(data: Surveillance, days: int = 7) -> Blocks:
     if cadence is Cadence.DAY:
         values, log_sd = _from_days(values, log_sd, event, days)
     elif cadence is Cadence.MONTH:
-        values, log_sd = _from_months(data, log_sd, event)
+        lengths = data.timeline.days - cadence.shift(data.timeline.days, -1)
+        values, month = weeks_from_months(values, lengths, event[:, None])
+        log_sd = log_sd[:, month]
     everyone = np.full(len(values), CEILINGS[data.kind] * days / cadence.mean_days)
     if data.kind == "count" and data.population is not None:
         everyone = data.population * (days / cadence.mean_days if data.signal.stock else 1)
@@ -80,20 +82,24 @@ def _from_days(values: Floats, log_sd: Floats, event: Floats, days: int) -> tupl
     return np.where(enough, totals, np.nan), np.nansum(log_sd, axis=2) / days
 
 
-def _from_months(data: Surveillance, log_sd: Floats, event: Floats) -> tuple[Floats, Floats]:
-    """Weeks on a line through the months' logs, which goes on to the end at half its slope."""
-    timeline = data.timeline
-    lengths = timeline.days - timeline.cadence.shift(timeline.days, -1)
+def weeks_from_months(values: Floats, lengths: Ints, event: Floats | float) -> tuple[Floats, Ints]:
+    """Weeks on a line through the months' logs, and the month of each.
+
+    The line goes on from the newest month's middle at half its slope.
+
+    Args:
+        values: `[row, month]`.
+        lengths: The months' days.
+        event: `[row, 1]`: one reported case.
+    """
+    month_days = Cadence.MONTH.mean_days
     middles = -7 * (np.arange(lengths.sum() // 7)[::-1] + 0.5)
-    position = (
-        middles - period_middles(timeline, timeline.last_day)[0]
-    ) / timeline.cadence.mean_days
-    logs = np.log1p(fill_gaps(7 * data.values / lengths) / event[:, None])
+    position = (middles + lengths[1:].sum()) / month_days + 0.5
+    logs = np.log1p(fill_gaps(7 * values / lengths) / event)
     onward = logs[:, -1:] + (logs[:, -1:] - logs[:, -2:][:, :1]) / 2
     logs = interpolated(np.hstack([logs, onward]).T, position).T
-    month = np.rint(position).astype(int).clip(0, timeline.length - 1)
-    weeks = np.expm1(logs).clip(0) * event[:, None]
-    return np.where(np.isfinite(data.values[:, month]), weeks, np.nan), log_sd[:, month]
+    month = np.rint(position).astype(int).clip(0, len(lengths) - 1)
+    return np.where(np.isfinite(values[:, month]), np.expm1(logs).clip(0) * event, np.nan), month
 
 
 def interpolated(values: Floats, position: Floats) -> Floats:
@@ -109,6 +115,14 @@ def blocks_ahead(timeline: Timeline, horizon: int, days: int) -> int:
     if timeline.cadence.mean_days == days:
         return horizon
     return (timeline.following(horizon).last_day - timeline.last_day + days // 2) // days + 1
+
+
+def report_of_each_week(timeline: Timeline, horizon: int) -> Ints:
+    """The weeks ahead, numbered alike where they share one monthly return and so its errors."""
+    weeks = np.arange(blocks_ahead(timeline, horizon, 7))
+    if timeline.cadence is not Cadence.MONTH:
+        return weeks
+    return np.searchsorted(timeline.following(horizon).days - timeline.last_day, 7 * weeks + 3.5)
 
 
 def per_period(logs: Floats, timeline: Timeline, horizon: int, days: int) -> Floats:

@@ -16,7 +16,13 @@ from epitide.core.forecast import DEFAULT_SAMPLES, Forecast
 from epitide.core.surveillance import Note, Surveillance
 from epitide.core.wording import counted
 from epitide.models.epinode import sirs_fit
-from epitide.models.epinode.blocks import blocks_ahead, daily_reporting, interpolated, per_period
+from epitide.models.epinode.blocks import (
+    blocks_ahead,
+    daily_reporting,
+    interpolated,
+    per_period,
+    report_of_each_week,
+)
 from epitide.models.epinode.rates import estimate_rates
 from epitide.models.epinode.sampling import Draws, Sampler
 from epitide.models.shared.doubt import mixed_paths
@@ -72,12 +78,12 @@ class EpiNodeFit(Fit):
             last_known(np.where(np.isnan(weeks.values), np.nan, weeks.log_sd))[0]
         )
         nowcast_error = np.random.default_rng([self.seed, 1]).standard_normal(samples, np.float32)
-        for draws in self.sampler.draws(blocks_ahead(data.timeline, horizon, 7), samples, rows):
+        reported_in = report_of_each_week(data.timeline, horizon)
+        for draws in self.sampler.draws(len(reported_in), samples, rows):
             row = draws.row
             rng = np.random.default_rng([self.seed, 2, row])
-            scatter = draws.weeks.report_sd * rng.standard_normal(
-                draws.weeks.expected.shape, np.float32
-            )
+            errors = rng.standard_normal(draws.weeks.expected.shape, np.float32)
+            scatter = draws.weeks.report_sd * errors[reported_in]
             logs = np.vstack([draws.level, draws.weeks.expected + scatter])
             logs += np.log(draws.unit / weeks.event[row]) + nowcast_sd[row] * nowcast_error
             expected = per_period(np.minimum(logs, LARGEST_LOG_COUNT), data.timeline, horizon, 7)

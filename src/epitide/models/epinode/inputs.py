@@ -31,12 +31,14 @@ class Disease(NamedTuple):
         dispersion: Its squared coefficient of variation, which is 1 in SIRS.
         delay: The mean time from infection to the data's date.
         stock: 1 where the series counts those infected, and 0 where it counts new cases.
+        monthly: 1 where the weeks are interpolated from months, which makes them look smooth.
     """
 
     generation: Floats
     dispersion: Floats
     delay: Floats
     stock: Floats
+    monthly: Floats
 
     def traits(self) -> Floats:
         told = np.isfinite(self.generation)
@@ -44,7 +46,15 @@ class Disease(NamedTuple):
         log_generation = np.log(np.where(told, generation, 1))
         dispersion = told * (self.dispersion - 0.6) * 2
         lead = generation * (1 - self.stock) / 3
-        columns = (told, log_generation, dispersion, lead, self.delay / 2, self.stock)
+        columns = (
+            told,
+            log_generation,
+            dispersion,
+            lead,
+            self.delay / 2,
+            self.stock,
+            2 * self.monthly,
+        )
         return np.stack(columns, axis=-1, dtype=np.float32)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
+
 from epitide.core.fit import StoredFit
 from epitide.core.surveillance import Note, Surveillance
 from epitide.core.tensors import load_tensors
@@ -58,9 +60,10 @@ class EpiNode:
         return fit
 
     def restore(self, stored: StoredFit) -> EpiNodeFit:
-        settings, data, arrays = stored.settings, stored.data, stored.arrays
-        if stored.version == 1:
-            settings = {k: value for k, value in settings.items() if k not in RETIRED_SETTINGS}
+        settings = {k: value for k, value in stored.settings.items() if k not in RETIRED_SETTINGS}
+        data, arrays, shipped = stored.data, stored.arrays, shipped_weights()
+        # Weights of another layout belong to a network that this code cannot run.
+        if any(np.shape(arrays.get(name)) != array.shape for name, array in shipped.items()):
             arrays = {k: a for k, a in arrays.items() if k.startswith(sirs_fit.PREFIX)}
-            data, arrays = data.with_notes(MIGRATED), {**arrays, **shipped_weights()}
+            data, arrays = data.with_notes(MIGRATED), {**arrays, **shipped}
         return EpiNodeFit(EpiNode(**settings), data, stored.seed, arrays)

@@ -14,7 +14,7 @@ from epitide.numerics.logistic import sigmoid
 from epitide.numerics.loops import scan
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("weights.safetensors")
-LATENT, WIDTH, FUSION, CONTEXT = 8, 16, 32, 160
+LATENT, WIDTH, FUSION, CONTEXT = 8, 16, 32, 224
 FASTEST_GROWTH = 2.0
 # In logs: the most that a week's recovery and waning rates differ from the draw's own.
 RECOVERY_SWING, WANING_SWING = 0.7, 2.0

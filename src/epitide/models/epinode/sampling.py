@@ -66,7 +66,8 @@ class Sampler:
         generation, dispersion = generation_of(data, self.infectious_days)
         delay = np.array([each.mean_days for each in data.delay]) if data.delay else 0 * dispersion
         stock = np.full(len(delay), not observes_flow(data))
-        traits = (generation / step_days, dispersion, delay / step_days, stock)
+        monthly = np.full(len(delay), data.timeline.cadence is Cadence.MONTH)
+        traits = (generation / step_days, dispersion, delay / step_days, stock, monthly)
         return Disease(*(trait.astype(np.float32) for trait in traits))
 
     def draws(self, weeks: int, samples: int, only: Ints | None = None) -> Iterator[Draws]:

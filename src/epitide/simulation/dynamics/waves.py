@@ -13,7 +13,7 @@ from epitide.simulation.epidemic import Epidemic
 SURGES = 4
 
 
-def _holiday_factor(rng: Rng, week: Floats, holiday: Floats) -> Floats:
+def holiday_factor(rng: Rng, week: Floats, holiday: Floats) -> Floats:
     """For curves with no mechanism: what a holiday gains or loses is made up in the weeks after."""
     memory = log_uniform(rng, 1.5, 6, holiday.shape)
     return np.exp(fading_sum(holiday_growth(rng, week, holiday), memory))
@@ -50,7 +50,7 @@ def yearly_waves(rng: Rng, places: int, weeks: int, calendar: Calendar) -> Epide
         total += filling.astype(np.float32) * _wave(rng, week, middle, local_sd, rise, 5)
     swing = rng.uniform(0, 1.2, panel) * np.cos(2 * np.pi / YEAR * (week - usual))
     total += log_uniform(rng, 0.003, 0.15, panel) * np.exp(swing)
-    total *= _wobble(rng, total.shape, 0.3) * _holiday_factor(rng, week, calendar.holiday)
+    total *= _wobble(rng, total.shape, 0.3) * holiday_factor(rng, week, calendar.holiday)
     return Epidemic(total, Cadence.WEEK)
 
 
@@ -70,7 +70,7 @@ def irregular_waves(rng: Rng, places: int, weeks: int, calendar: Calendar) -> Ep
         )
         peak = peak + gap * rng.gamma(regularity, 1 / regularity)
     total += log_uniform(rng, 0.001, 0.4, panel)
-    total *= _wobble(rng, total.shape, 1.3) * _holiday_factor(rng, week, calendar.holiday)
+    total *= _wobble(rng, total.shape, 1.3) * holiday_factor(rng, week, calendar.holiday)
     return Epidemic(total, Cadence.WEEK)
 
 
