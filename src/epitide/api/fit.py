@@ -9,11 +9,13 @@ from epitide.api.inputs import GROUPS, InputKeywords, Source, load, whole_number
 from epitide.core.errors import InputError
 from epitide.core.fit import Fit, FitModel
 from epitide.core.fit_file import SUFFIX, checked_fit_path, read_fit, write_fit
+from epitide.core.threads import one_thread
 from epitide.registry import MODELS, model_for
 
 DEFAULT_MODEL = "epinode"
 
 
+@one_thread()
 def fit(
     source: Source,
     *,

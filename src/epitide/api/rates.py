@@ -7,10 +7,12 @@ from epitide.api.fit import DEFAULT_MODEL, existing_fit
 from epitide.api.inputs import InputKeywords, Source, load, require_a_location, whole_number
 from epitide.core.estimate import Estimate
 from epitide.core.model import EstimateModel
+from epitide.core.threads import one_thread
 from epitide.evaluate.batches import estimate_in_batches
 from epitide.registry import model_for
 
 
+@one_thread()
 def rates(
     source: Source,
     *,

@@ -22,6 +22,7 @@ from epitide.core.scenario_options import (
 )
 from epitide.core.scenario_plan import schedule_of
 from epitide.core.surveillance import Note
+from epitide.core.threads import one_thread
 from epitide.core.wording import listed
 from epitide.ingest.table.table import read_table
 from epitide.models.epinode.counterfactual import changed_paths
@@ -36,6 +37,7 @@ class ScenarioKeywords(InputKeywords, InterventionKeywords, total=False):
     """The shared keywords, and those of one intervention."""
 
 
+@one_thread()
 def scenario(
     source: Source,
     horizon: int | None = None,
