@@ -15,7 +15,7 @@ from epitide.numerics.training import adam, minimise
 Weights = dict[str, Array]
 FIRST_DAMPING = (0.05, 0.2, 0.5)
 CURRICULUM_SHARE = 0.3
-VARYING_COST = 30.0
+VARYING_COST = 300.0
 
 
 class Structure(NamedTuple):

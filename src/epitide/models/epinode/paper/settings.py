@@ -25,7 +25,7 @@ class Settings:
     delays: int = 4
     alpha: float = 2000.0
     epochs: int = 1000
-    learning_rate: float = 6e-3
+    learning_rate: float = 3e-3
     starts: int = 12
     decomposed: bool = True
     separate_odes: bool = True
