@@ -63,7 +63,7 @@ class EpiNode:
         settings = {k: value for k, value in stored.settings.items() if k not in RETIRED_SETTINGS}
         data, arrays, shipped = stored.data, stored.arrays, shipped_weights()
         # Weights of another layout belong to a network that this code cannot run.
-        if any(np.shape(arrays.get(name)) != array.shape for name, array in shipped.items()):
+        if any(np.shape(arrays.get(name, ())) != array.shape for name, array in shipped.items()):
             arrays = {k: a for k, a in arrays.items() if k.startswith(sirs_fit.PREFIX)}
             data, arrays = data.with_notes(MIGRATED), {**arrays, **shipped}
         return EpiNodeFit(EpiNode(**settings), data, stored.seed, arrays)
