@@ -20,7 +20,7 @@ SEASON = date(2024, 10, 17), date(2025, 3, 27)
 HOLIDAYS = [date(2024, 12, 26), date(2025, 1, 2)]
 # Ascension, Whit Monday, Corpus Christi and All Saints' Day, outside the hub's study.
 PUBLIC_HOLIDAYS = {
-    "2021, set aside": [date(2021, 5, 24), date(2021, 6, 3), date(2021, 11, 1)],
+    "2021": [date(2021, 5, 24), date(2021, 6, 3), date(2021, 11, 1)],
     "2022": [date(2022, 5, 26), date(2022, 6, 6), date(2022, 6, 16)],
 }
 SERIES = ["location", "age_group"]

@@ -318,7 +318,8 @@ def test_a_place_whose_late_revisions_come_in_spells_has_wider_ranges():
 def test_holidays_are_found_and_a_lasting_slowdown_soon_is_not_one():
     expected = np.full((40, 3, 1), 200.0)
     rises = np.random.default_rng(0).poisson(expected) * 1.0
-    rises[12], rises[13], rises[20, 1], rises[30:] = 20, 350, 30, 60
+    rises[11:13], rises[13], rises[[18, 20], 1], rises[25], rises[30:] = 20, 350, 30, 20, 60
     lost = days_lost(rises, expected, np.ones(3, bool), np.ones((3, 1)))[..., 0]
-    np.testing.assert_array_equal(lost[[11, 12, 13, 20]], [[0] * 3, [1] * 3, [-1] * 3, [0, 1, 0]])
+    np.testing.assert_array_equal(lost[[10, 12, 13, 20]], [[0] * 3, [1] * 3, [-1] * 3, [0, 1, 0]])
+    assert not lost[25].any()
     assert not lost[36:].any()

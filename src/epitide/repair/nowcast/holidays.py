@@ -12,6 +12,8 @@ QUIET_SHARE, QUIET_SDS = 0.5, 3
 """A holiday brings under this share of the usual rises, and so many sds fewer."""
 USUAL_RELEASES = 9
 """The usual is that of so many releases before, so a lasting slowdown soon counts as usual."""
+CLOSURE_DAYS = 4
+"""Quiet releases count only with another so near. A lone one is best taken as any other."""
 CATCHING_UP = 2
 """So many releases after a holiday may bring what it lacked, which will not last either."""
 WAITING_CHANCE, BEHIND_DAYS = 0.3, 7
@@ -27,6 +29,8 @@ def days_lost(rises: Floats, expected: Floats, pooled: Bools, dispersion: Floats
     all_rises, all_expected = (each[pooled].sum(0, keepdims=True) for each in (rises, expected))
     everywhere = _quiet(all_rises, all_expected, np.median(dispersion[pooled], keepdims=True))
     quiet = _quiet(rises, expected, dispersion) | (everywhere & (rises < expected))
+    around = neighbours(quiet.astype(float), range(-CLOSURE_DAYS, CLOSURE_DAYS + 1))
+    quiet &= np.nansum(around, axis=2) > 1
     just_after = np.nansum(neighbours(quiet.astype(float), range(-CATCHING_UP, 0)), axis=2) > 0
     catching_up = just_after & (rises > expected)
     return np.select([quiet, catching_up], [1, -1]).T[..., None]
