@@ -15,7 +15,7 @@ from polars import col
 import epitide
 from benchmarks.common import SHARED, print_table, run_measured
 
-FIRST_SET_ASIDE = date(2022, 2, 1)
+FIRST_LATE_DATE = date(2022, 2, 1)
 SEASON = date(2024, 10, 17), date(2025, 3, 27)
 HOLIDAYS = [date(2024, 12, 26), date(2025, 1, 2)]
 # Ascension, Whit Monday, Corpus Christi and All Saints' Day, outside the hub's study.
@@ -57,7 +57,7 @@ def covid() -> None:
     hub = SHARED / "data/nowcast"
     triangle, days = pl.read_parquet(hub / "triangle.parquet"), forecast_dates(hub, "day40")
     table = nowcasts(triangle, days, "day40", 7, 40)
-    score("Set aside", hub, table.filter(col("forecast_date") >= FIRST_SET_ASIDE))
+    score("From February", hub, table.filter(col("forecast_date") >= FIRST_LATE_DATE))
     score("All dates", hub, table)
     score("Final counts, every fifth date", hub, nowcasts(triangle, days[::5], "final", 7, None))
 

@@ -18,7 +18,7 @@ from made_up_files import (
 )
 from numpy.testing import assert_array_equal
 
-from epitide import InputError
+from epitide import InputError, read
 from epitide.cli import run
 
 NAN = np.nan
@@ -219,3 +219,16 @@ def test_reports_by_week_keep_what_was_known_when(tmp_path):
     week = COUNTS[0, 5:12]
     assert data.as_of(DAYS[11]).values.tolist() == [[week[:-1].sum() + week[-1] // 2]]
     assert data.as_of(DAYS[14]).values.tolist() == [[week.sum()]]
+
+
+def test_a_sum_is_unknown_in_the_releases_that_suppress_one_of_its_parts():
+    saturdays = [date(2024, 1, 6) + timedelta(weeks=n) for n in range(8)]
+    rows = [
+        (saturdays[week], saturdays[release], age, count)
+        for release in (6, 7)
+        for week in range(6)
+        for age, count in (("0-4", "<5" if week in (2, release - 3) else "40"), ("5+", "60"))
+    ]
+    frame = pl.DataFrame(rows, ["date", "release", "age_group", "cases"], orient="row")
+    data = read(frame, version_column="release", repair=False, nowcast=False)
+    assert_array_equal(data.values[0], [100, 100, np.nan, 100, np.nan, 100])

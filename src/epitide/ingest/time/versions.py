@@ -9,6 +9,9 @@ from epitide.core.releases import Releases
 from epitide.core.timeline import Timeline
 from epitide.ingest.text.cells import distinct, first_rows, groups
 
+WITHHELD = np.inf
+"""A part that has a row with no number in it, as against one that has no row."""
+
 
 def restated(
     shape: tuple[int, int],
@@ -97,6 +100,7 @@ def added(
     """The releases of sums, where each row of `releases` belongs to that `location` and `period`.
 
     A sum is unknown until `due(location, period, day)` of its parts are known, or else any one.
+    It is also unknown while a part is `WITHHELD`.
     """
     order = np.argsort(source := groups(releases.location, releases.period), kind="stable")
     step = groups(location, period, releases.day)
@@ -108,9 +112,11 @@ def added(
         changes = np.bincount(step[order], levels[order] - before).astype(float)
         return _running(changes, groups(location, period))
 
-    parts = so_far(1.0 - np.isnan(releases.value))
-    sums = so_far(np.nan_to_num(releases.value)).round(6)
+    is_number = np.isfinite(releases.value)
+    parts = so_far(1.0 * is_number)
+    sums = so_far(np.where(is_number, releases.value, 0)).round(6)
     is_known = parts >= (due(location, period, day).clip(1) if due else 1)
+    is_known &= so_far(1.0 * (releases.value == WITHHELD)) == 0
     value = np.where(is_known, sums / parts.clip(1) if averaged else sums, np.nan)
     return _by_day(releases.days, day, location, period, value)
 

@@ -101,6 +101,7 @@ def _releases(
         # A release may restate one part alone, so each is followed apart.
         part = groups(series, *(rows.table.column(name).index for name in rows.added_over))
         whole = series[first_rows(part)]
+        numbers = np.where(np.isnan(numbers), versions.WITHHELD, numbers)
         parts = _restated((len(whole), rows.shape[1]), day, part, period, numbers)
         sums = versions.added(parts, whole[parts.location], parts.period)
         day, series, period, numbers = sums.day, sums.location, sums.period, sums.value
