@@ -80,8 +80,8 @@ def main() -> None:
             "rates": run_measured([*EPITIDE, "rates", *files, *output]),
         }
     print_table(
-        ("All 289 series, whole command", "Seconds", "CPU seconds", "Peak MB"),
-        ((f"`epitide {verb}`", run.wall_s, run.cpu_s, run.peak_mb) for verb, run in runs.items()),
+        ("All 289 series, whole command", "Seconds", "Peak MB"),
+        ((f"`epitide {verb}`", run.wall_s, run.peak_mb) for verb, run in runs.items()),
     )
 
 
