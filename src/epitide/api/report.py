@@ -1,7 +1,7 @@
 """`epitide.report`."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -104,23 +104,29 @@ def report(
     smallest_cell = whole_number("smallest cell", smallest_cell)
     cases = describe(data, smallest_cell, is_filtered=bool(options.get("where")))
 
-    parts = Parts(seed, executor)
+    parts, beside = Parts(seed, executor), Parts(seed, executor)
     forecasting = {"horizon": horizon, "model": model, "history": lent}
     asked_for = model != DEFAULT_MODEL or bool(lent) or threshold is not None or plan is not None
-    ahead = parts.attempt("forecast", partial(forecast, **forecasting), data, asked_for)
-    ahead = ahead and with_threshold(ahead, threshold, source, option_group(ReadOptions, options))
+    reading = option_group(ReadOptions, options)
+    # Rt is mostly matrix products, during which the forecasts can have the interpreter.
+    with ThreadPoolExecutor(1) as thread:
+        trends = thread.submit(beside.trends, data, hides_counts=bool(cases and cases.shown))
+        ahead = parts.attempt("forecast", partial(forecast, **forecasting), data, asked_for)
+        ahead = ahead and with_threshold(ahead, threshold, source, reading)
+        backtest = ahead and parts.backtest(inputs, origins, **forecasting)
+        estimates = parts.rates(data, None if rates is None else rate_models)
     result = Report(
         data=data,
-        **parts.trends(data, hides_counts=bool(cases and cases.shown))._asdict(),
+        **trends.result()._asdict(),
         forecast=ahead,
         scenario=scenario_of(ahead, interventions, seed=seed) if ahead and interventions else None,
-        backtest=ahead and parts.backtest(inputs, origins, **forecasting),
-        rates=parts.rates(data, None if rates is None else rate_models),
+        backtest=backtest,
+        rates=estimates,
         cases=cases,
         find_delays=cases and partial(estimate_delays, data, seed=seed),
         previous=earlier,
-        notes=tuple(parts.notes),
-        omitted=parts.omitted,
+        notes=(*beside.notes, *parts.notes),
+        omitted=beside.omitted | parts.omitted,
         title=title,
         simulated=example,
         seed=seed,
