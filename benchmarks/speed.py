@@ -23,6 +23,7 @@ from benchmarks.delays.outbreaks import DISEASES, growing_list
 from benchmarks.hub.layout import empty_hub, time_series
 from benchmarks.rt.speed import MEAN_DAYS, SD_DAYS, epiestim, write_waves
 
+REPEATS = 3
 SIZES = {"50 x 400": (50, 400), "500 x 400": (500, 400), "50 x 4,000": (50, 4000)}
 INTERVAL = {"generation_mean": MEAN_DAYS, "generation_sd": SD_DAYS}
 GENERATION = ("--generation-mean", MEAN_DAYS, "--generation-sd", SD_DAYS)
@@ -165,10 +166,15 @@ def peers(scratch: Path, python: str | None) -> Iterator[list[object]]:
         yield row("forecast, a FluSight round", ["forecast", path], "AutoARIMA", peer)
 
 
+def _middle(runs: list[Measured]) -> Measured:
+    return sorted(runs, key=lambda run: run.wall_s)[len(runs) // 2]
+
+
 def counties(scratch: Path) -> Iterator[list[object]]:
     path = write_waves(scratch / "counties.csv", 3300, 1100)
     for verb, output in (("rt", "t.parquet"), ("forecast", "t.parquet"), ("report", "report")):
-        run = run_measured([*EPITIDE, verb, path, *GENERATION, "-o", scratch / output])
+        command = [*EPITIDE, verb, path, *GENERATION, "-o", scratch / output]
+        run = _middle([run_measured(command) for _ in range(REPEATS)])
         yield [f"`{verb}`", run.wall_s, run.peak_mb]
 
 
@@ -191,11 +197,11 @@ def against_release(scratch: Path, source: Path) -> Iterator[list[object]]:
     for name, words in jobs.items():
         runs = []
         # The first round of each fills the caches that an installation has after its first use.
-        for env in ({}, {"PYTHONPATH": str(source)}) * (2 if FLUSIGHT in words else 1):
+        for env in ({}, {"PYTHONPATH": str(source)}) * (1 + REPEATS if FLUSIGHT in words else 1):
             shutil.rmtree(scratch / "out", ignore_errors=True)
             output = scratch / "out" / ("table.csv" if words[0] == "forecast" else "")
             runs.append(run_measured([*EPITIDE, *words, "-o", output], env))
-        ours, theirs = runs[-2:]
+        ours, theirs = (_middle(runs[side::2][-REPEATS:]) for side in (0, 1))
         yield [
             name,
             ours.wall_s,
