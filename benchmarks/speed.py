@@ -151,7 +151,8 @@ def write_hub(scratch: Path, places: int) -> tuple[Path, Path]:
 
 def peers(scratch: Path, python: str | None) -> Iterator[list[object]]:
     def row(job: str, ours: list[object], name: str, peer: Measured) -> list[object]:
-        warm = second_run([*EPITIDE, *ours, "-o", scratch / "out/table.csv"], scratch)
+        command = [*EPITIDE, *ours, "-o", scratch / "out/table.csv"]
+        warm = _middle([second_run(command, scratch) for _ in range(REPEATS)])
         times = [warm.wall_s, warm.peak_mb, name, peer.wall_s, peer.peak_mb]
         return [job, *times, peer.wall_s / warm.wall_s]
 
@@ -162,7 +163,8 @@ def peers(scratch: Path, python: str | None) -> Iterator[list[object]]:
         )
     if python:
         path = FLUSIGHT
-        peer = run_measured([python, Path(__file__).parent / "forecast/peers.py", "round", path])
+        command = [python, Path(__file__).parent / "forecast/peers.py", "round", path]
+        peer = _middle([run_measured(command) for _ in range(REPEATS)])
         yield row("forecast, a FluSight round", ["forecast", path], "AutoARIMA", peer)
 
 

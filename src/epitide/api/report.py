@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from epitide.api.forecast import forecast, forecast_size, read_history
 from epitide.api.inputs import InputKeywords, Source, as_list, load, option_group, whole_number
 from epitide.api.report_command import reproducing_command
-from epitide.api.report_parts import Parts
+from epitide.api.report_parts import MOST_TREND_CELLS, Parts
 from epitide.api.scenario import read_plan, scenario_of
 from epitide.api.thresholds import with_threshold
 from epitide.core.errors import InputError
@@ -108,16 +108,19 @@ def report(
     forecasting = {"horizon": horizon, "model": model, "history": lent}
     asked_for = model != DEFAULT_MODEL or bool(lent) or threshold is not None or plan is not None
     reading = option_group(ReadOptions, options)
-    # Rt is mostly matrix products, during which the forecasts can have the interpreter.
+    trends = partial(beside.trends, data, hides_counts=bool(cases and cases.shown))
     with ThreadPoolExecutor(1) as thread:
-        trends = thread.submit(beside.trends, data, hides_counts=bool(cases and cases.shown))
+        # Rt is mostly matrix products, during which the forecasts can have the interpreter.
+        # In a very large file, a second thread would cost more memory than the time is worth.
+        if data.values.size <= MOST_TREND_CELLS:
+            trends = thread.submit(trends).result
         ahead = parts.attempt("forecast", partial(forecast, **forecasting), data, asked_for)
         ahead = ahead and with_threshold(ahead, threshold, source, reading)
         backtest = ahead and parts.backtest(inputs, origins, **forecasting)
         estimates = parts.rates(data, None if rates is None else rate_models)
     result = Report(
         data=data,
-        **trends.result()._asdict(),
+        **trends()._asdict(),
         forecast=ahead,
         scenario=scenario_of(ahead, interventions, seed=seed) if ahead and interventions else None,
         backtest=backtest,
